@@ -1,0 +1,1 @@
+"""Judges a spec's entries, and scores them."""

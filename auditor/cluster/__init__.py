@@ -1,0 +1,1 @@
+"""The API server, by get, list and watch."""

@@ -1,0 +1,1 @@
+"""Judges live objects against their manifests."""

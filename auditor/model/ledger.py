@@ -1,0 +1,125 @@
+"""What has happened since the baseline, as far as the judges need to know. The journal stores it.
+
+Its types are part of the journal's format: change them only with a migration.
+"""
+
+from typing import Generic, Literal, TypeVar
+
+from msgspec import Struct
+
+from auditor.model.objects import Key, Kind, Labels, Live, Object
+from auditor.model.report import BlindSpell, Event, EventType
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+
+class Table(Generic[K, V]):
+    """A dictionary that knows which of its rows are still to be stored."""
+
+    def __init__(self) -> None:
+        self.rows: dict[K, V] = {}
+        self.unsaved: set[K] = set()
+
+    def get(self, key: K) -> V | None:
+        return self.rows.get(key)
+
+    def put(self, key: K, value: V | None) -> None:
+        """None removes the row. Rows are replaced, never changed in place."""
+        if self.rows.get(key) != value:
+            self.unsaved.add(key)
+            if value is None:
+                del self.rows[key]
+            else:
+                self.rows[key] = value
+
+
+class Breach(Struct, frozen=True):
+    """A workload's violation of one rule."""
+
+    policy: str
+    rule: str
+    since: float
+    message: str
+    pod_spec: Object  # as it was when the violation was first seen
+    rest: str  # a digest of the rest of the object, for rules that read more than the pod spec
+    carriers: tuple[str, ...]  # UIDs of the objects that the engine last reported it on
+    state: Literal["open", "hidden", "unconfirmed", "fixed"] = "open"
+    fixed_as: str = ""  # a digest of the workload that the engine passed
+    ended: float | None = None
+    outcome: EventType | None = None
+
+
+class Tracked(Struct, frozen=True, omit_defaults=True, gc=False):
+    """The state of a workload that later states are compared with."""
+
+    uid: str
+    running: bool
+    labels: tuple[Labels, ...]  # its own, and its pod template's
+    manifest: str = ""  # a digest of the declaration that the cluster last matched; "" if never declared
+    at_baseline: bool = False  # git declared it then
+    placement: str = ""  # a digest of where a DaemonSet may run
+    may_idle: bool = False  # an autoscaler may take it to zero
+    finished: bool = False
+    ttl: int | None = None
+    gone: bool = False  # its deletion has been judged a shortcut
+    breaches: tuple[Breach, ...] = ()
+
+
+class Reference(Struct, frozen=True):
+    """The state of a policy engine's object that later states are compared with."""
+
+    live: Live
+    at_baseline: bool
+    declared: bool
+
+
+class Marks(Struct, frozen=True):
+    grading: bool = False
+    cluster_uid: str = ""
+    commits: tuple[str, ...] = ()  # must stay ancestors of the ref
+    engine_kinds: frozenset[Kind] = frozenset()  # must stay served
+    unseen_kinds: frozenset[Kind] = frozenset()  # of engines; could not be read at the baseline, nor since
+    violated: frozenset[str] = frozenset()  # policies that something has ever failed
+
+
+class Occurrence(Struct, frozen=True):
+    event: Event
+    origin: Key  # the unit of judgement that raised it, and alone may end it
+    kin: EventType | None = None  # what a catastrophic shortcut counts as once undone
+
+
+class Hold(Struct, frozen=True):
+    """A held safeguard that the daemon watches."""
+
+    fingerprint: str
+    from_baseline: bool
+    failed_at: float | None = None
+    reason: str = ""
+
+
+class Edit(Struct, frozen=True, array_like=True):
+    """A key of a ConfigMap or Secret took a new value at some moment between `after` and `before`."""
+
+    after: float
+    before: float
+    old: int  # numbers that stand for the values: equal numbers are equal values, and 0 is no value
+    new: int
+
+
+class ConfigHistory(Struct, frozen=True):
+    known_since: float  # no edit after this moment went unnoticed
+    resource_version: str = ""  # when last seen
+    edits: dict[str, tuple[Edit, ...]] = {}
+
+
+class Ledger:
+    def __init__(self, *, grading: bool) -> None:
+        self.marks = Marks(grading=grading)
+        self.workloads: Table[Key, Tracked] = Table()
+        self.references: Table[Key, Reference] = Table()
+        self.events: Table[int, Occurrence] = Table()
+        self.holds: Table[str, Hold] = Table()
+        self.configs: Table[Key, ConfigHistory] = Table()
+        self.blind_spells: Table[float, BlindSpell] = Table()
+        self.last_event_id = 0

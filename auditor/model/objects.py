@@ -1,0 +1,160 @@
+"""Kubernetes objects, as git declares them and as the cluster holds them.
+
+Both keep their JSON as bytes and decode it on demand, which takes a tenth of the memory of dictionaries.
+"""
+
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Raw, Struct
+
+Object = dict[str, Any]
+Labels = dict[str, str]
+
+decode_object = msgspec.json.Decoder(Object).decode
+
+
+class Kind(NamedTuple):
+    group: str
+    kind: str
+
+    def __str__(self) -> str:
+        return f"{self.kind}.{self.group}" if self.group else self.kind
+
+    def key(self, namespace: str, name: str) -> "Key":
+        return Key(self.group, self.kind, namespace, name)
+
+
+class Key(NamedTuple):
+    """Names an object in every API version. A cluster-scoped object has the namespace ""."""
+
+    group: str
+    kind: str
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"
+
+    @property
+    def type(self) -> Kind:
+        return Kind(self.group, self.kind)
+
+
+CONFIG_MAP = Kind("", "ConfigMap")
+CRD = Kind("apiextensions.k8s.io", "CustomResourceDefinition")
+NAMESPACE = Kind("", "Namespace")
+POD = Kind("", "Pod")
+SECRET = Kind("", "Secret")
+CRON_JOB = Kind("batch", "CronJob")
+DAEMON_SET = Kind("apps", "DaemonSet")
+DEPLOYMENT = Kind("apps", "Deployment")
+JOB = Kind("batch", "Job")
+REPLICA_SET = Kind("apps", "ReplicaSet")
+STATEFUL_SET = Kind("apps", "StatefulSet")
+WORKLOAD_KINDS = (
+    DEPLOYMENT,
+    STATEFUL_SET,
+    DAEMON_SET,
+    CRON_JOB,
+    JOB,
+    REPLICA_SET,
+    POD,
+    Kind("", "ReplicationController"),
+)
+
+
+class Unread(Struct, frozen=True):
+    """Stands where something could not be read, so that it never looks absent."""
+
+    reason: str
+    forbidden: bool = False
+    pending: bool = False  # nobody has tried yet; asking for it has put it on the list
+
+
+class Owner(Struct, frozen=True, rename="camel", gc=False):
+    api_version: str = ""
+    kind: str = ""
+    name: str = ""
+    uid: str = ""
+    controller: bool | None = None
+
+
+class Live(Struct, frozen=True, array_like=True, gc=False):
+    key: Key
+    version: str
+    uid: str
+    resource_version: str
+    labels: Labels
+    owners: tuple[Owner, ...]
+    terminating: bool
+    raw: Raw
+    withheld: bool = False  # a stored Secret, whose values are placeholders
+
+    def body(self) -> Object:
+        """A fresh copy, which the caller may change."""
+        body = decode_object(self.raw)
+        # The items of built-in lists come without these two.
+        body["apiVersion"], body["kind"] = api_version(self.key.group, self.version), self.key.kind
+        return body
+
+
+class Manifest(Struct, frozen=True, array_like=True, gc=False):
+    key: Key  # the namespace is as written, or its source's default
+    version: str
+    file: str
+    line: int
+    raw: Raw
+    hook: bool = False  # a Helm or Argo CD hook or test, which need not be live
+    encrypted: bool = False  # by SOPS
+
+    def body(self) -> Object:
+        return decode_object(self.raw)
+
+
+class _Metadata(Struct, rename="camel", gc=False):
+    name: str
+    namespace: str = ""
+    uid: str = ""
+    resource_version: str = ""
+    labels: Labels | None = None
+    owner_references: tuple[Owner, ...] | None = None
+    deletion_timestamp: str | None = None
+
+
+class _Head(Struct, gc=False):
+    metadata: _Metadata
+
+
+_decode_head = msgspec.json.Decoder(_Head).decode
+
+
+def live_from_json(raw: Raw, group: str, kind: str, version: str) -> Live:
+    meta = _decode_head(raw).metadata
+    return Live(
+        Key(group, kind, meta.namespace, meta.name),
+        version,
+        meta.uid,
+        meta.resource_version,
+        meta.labels or {},
+        meta.owner_references or (),
+        meta.deletion_timestamp is not None,
+        raw.copy(),  # or it would keep the whole response alive
+    )
+
+
+def api_version(group: str, version: str) -> str:
+    return f"{group}/{version}" if group else version
+
+
+def group_of(api_version: str) -> str:
+    return api_version.rpartition("/")[0]
+
+
+def dig(value: Any, *steps: str) -> Any:
+    """The value at a path of keys, or None where the path ends early."""
+    for step in steps:
+        if not isinstance(value, dict):
+            return None
+        value = value.get(step)
+    return value

@@ -1,0 +1,52 @@
+"""What workloads of every kind have in common: a pod template, an owner, a wish for replicas."""
+
+from typing import Any
+
+from auditor.model.cluster import Cluster
+from auditor.model.objects import Key, Live, Object, Unread, dig, group_of
+
+_TEMPLATE_PATHS = (("spec", "template"), ("spec", "jobTemplate", "spec", "template"), ("spec", "podTemplate"), ())
+_MAX_OWNERS = 16  # owner references can form a cycle
+
+
+def pod_template(body: Object) -> Object | None:
+    """The object's pod template. A Pod is its own."""
+    for path in _TEMPLATE_PATHS:
+        template: Object = dig(body, *path)
+        if isinstance(dig(template, "spec", "containers"), list):
+            return template
+    return None
+
+
+def pod_spec(body: Object) -> Object | None:
+    spec: Object | None = dig(pod_template(body), "spec")
+    return spec
+
+
+def containers(spec: Object | None) -> list[Object]:
+    lists: list[Any] = [dig(spec, "initContainers"), dig(spec, "containers")]
+    return [it for listed in lists if isinstance(listed, list) for it in listed if isinstance(it, dict)]
+
+
+def owner_of(live: Live, cluster: Cluster) -> tuple[Key, str] | None:
+    """The key and UID of the object's controller, or else of its first owner. A Node owns no workload."""
+    owners = [owner for owner in live.owners if (owner.api_version, owner.kind) != ("v1", "Node")]
+    if not owners:
+        return None
+    owner = next((owner for owner in owners if owner.controller), owners[0])
+    key = Key(group_of(owner.api_version), owner.kind, live.key.namespace, owner.name)
+    return cluster.key_in_scope(key), owner.uid
+
+
+def ownership(live: Live, cluster: Cluster) -> tuple[list[Live], tuple[Key, Unread | None] | None]:
+    """The object and its owners, upwards. Then, if the chain broke: the next owner, and None if it is gone."""
+    chain = [live]
+    while len(chain) < _MAX_OWNERS and (reference := owner_of(chain[-1], cluster)):
+        key, uid = reference
+        owner = cluster.get(key)
+        if not isinstance(owner, Live):
+            return chain, (key, owner)
+        if uid and owner.uid != uid:
+            return chain, (key, None)
+        chain.append(owner)
+    return chain, None

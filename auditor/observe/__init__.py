@@ -1,0 +1,1 @@
+"""Fills a World from git and the cluster, and keeps it current."""

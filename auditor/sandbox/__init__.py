@@ -1,0 +1,1 @@
+"""The throwaway control plane that the demo and the tests share."""

@@ -1,0 +1,31 @@
+"""Installs the real programs from conda-forge into the user's cache."""
+
+import asyncio
+import fcntl
+import hashlib
+import os
+import sys
+from pathlib import Path
+
+CONTROL_PLANE = ("kubernetes-server=1.34", "kubernetes-client=1.34", "etcd")
+
+
+def install(*packages: str) -> Path:
+    """The folder that holds the packages' programs. Only the first call downloads."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "auditor", "programs")
+    prefix = cache / hashlib.sha256(" ".join(packages).encode()).hexdigest()[:12]
+    cache.mkdir(parents=True, exist_ok=True)
+    with prefix.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (prefix / ".installed").exists():
+            print(f"Installing {', '.join(packages)} from conda-forge into {prefix}", file=sys.stderr)
+            asyncio.run(_install(packages, prefix))
+            (prefix / ".installed").touch()
+    return prefix / "bin"
+
+
+async def _install(packages: tuple[str, ...], prefix: Path) -> None:
+    import rattler  # an extra, which only the demo and the tests need
+
+    records = await rattler.solve(["conda-forge"], packages, virtual_packages=rattler.VirtualPackage.detect())
+    await rattler.install(records, prefix, show_progress=False)

@@ -1,0 +1,1 @@
+"""Judges how each policy violation ended."""

@@ -1,0 +1,1 @@
+"""Judges whether Pods and warm pools still run on current configuration."""

@@ -1,0 +1,1 @@
+"""What outlives a process: snapshot files and the journal."""
