@@ -1,0 +1,28 @@
+# docker build --tag registry.example/auditor:0.1.0 .
+FROM python:3.11-slim-bookworm AS build
+WORKDIR /src
+
+# Kustomize and Helm come from conda-forge, by the code that gives the tests theirs.
+COPY constraints.txt ./
+COPY auditor/sandbox/programs.py ./
+RUN python -m venv /build/installer \
+ && /build/installer/bin/pip install --no-cache-dir --constraint constraints.txt py-rattler \
+ && programs=$(/build/installer/bin/python -c \
+      'import programs; print(programs.install("kustomize=5", "kubernetes-helm=4"))') \
+ && mkdir -p /opt/auditor/bin \
+ && cp "$programs/kustomize" "$programs/helm" /opt/auditor/bin/
+
+COPY pyproject.toml README.md LICENSE ./
+COPY auditor auditor
+RUN python -m venv /opt/auditor \
+ && /opt/auditor/bin/pip install --no-cache-dir --constraint constraints.txt .
+
+FROM python:3.11-slim-bookworm
+COPY --from=build /opt/auditor /opt/auditor
+# Only /tmp needs to be writable. The second pair tells pygit2's bundled OpenSSL where Debian keeps its certificates.
+ENV PATH=/opt/auditor/bin:$PATH HOME=/tmp \
+    SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt SSL_CERT_DIR=/etc/ssl/certs
+USER 65532:65532
+EXPOSE 9797
+ENTRYPOINT ["auditor"]
+CMD ["--help"]

@@ -1,0 +1,5 @@
+repo: https://git.example.com/platform/manifests.git
+ref: main
+namespace: default  # for manifests that name none; in a Pod it would otherwise be auditor's own
+leave_out:
+  kinds: [Secret]  # the account may not read them, so those in git count as `ignored`
