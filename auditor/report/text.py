@@ -1,0 +1,130 @@
+"""The report for a terminal."""
+
+import difflib
+import json
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from auditor.model.report import CheckResult, Event, FieldDiff, ObjectResult, Report
+from auditor.report.wording import counted, headline, printable, score_parts, show_value
+
+_STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
+_COLOURS = {"pass": "green", "fail": "red", "error": "yellow", "drifted": "yellow", "missing": "red", "extra": "cyan"}
+_MAX_DIFF_LINES = 20
+_MAX_DIFFED_LINES = 2000  # difflib is quadratic
+
+
+def render(report: Report, *, colour: bool = False) -> str:
+    return "".join(f"{line}\n" for line in _Page(colour).report(report))
+
+
+def render_events(events: Iterable[Event], *, colour: bool = False) -> str:
+    page = _Page(colour)
+    return "".join(f"{line}\n" for event in events for line in page.event(event))
+
+
+class _Page:
+    def __init__(self, colour: bool) -> None:
+        self._colour = colour
+
+    def paint(self, text: object, style: str = "") -> str:
+        """Everything from git or the cluster goes through here."""
+        plain = printable(text)
+        return f"\x1b[{_STYLES[style]}m{plain}\x1b[0m" if self._colour and style else plain
+
+    def report(self, report: Report) -> Iterator[str]:
+        yield f"{self.paint(report.status.upper(), _COLOURS[report.status])}  {self.paint(headline(report), 'bold')}"
+        if report.commit:
+            yield self.paint(f"commit {report.commit[:12]} ({report.ref})", "dim")
+        if report.baseline:
+            yield self.paint(f"baseline of {report.baseline.time:%Y-%m-%d %H:%M:%S} UTC", "dim")
+        sections = {
+            "Drift": self.objects(report.objects),
+            "Events": (line for event in report.events for line in self.event(event)),
+            "Stale": self.stale(report),
+            "Checks": (line for check in report.checks for line in self.check(check)),
+            "Score": self.score(report),
+            "Not judged": (self.paint(item) for item in (*report.skipped, *report.not_judged)),
+            "Could not be read": (self.paint(problem, "yellow") for problem in report.errors),
+            "Warnings": (self.paint(problem) for problem in report.warnings),
+        }
+        for title, section in sections.items():
+            if lines := [f"  {line}" for line in section]:
+                yield from ("", self.paint(title, "bold"), *lines)
+
+    def objects(self, objects: list[ObjectResult]) -> Iterator[str]:
+        for result in objects:
+            if result.status in ("drifted", "missing", "extra"):
+                place = f"{result.file}:{result.line}" if result.file else "not in git"
+                status = self.paint(f"{result.status:8}", _COLOURS[result.status])
+                yield f"{status} {self.paint(result.key, 'bold')}  {self.paint(place, 'dim')}"
+                if result.detail:
+                    yield f"    {self.paint(result.detail)}"
+                for field in result.fields:
+                    yield from (f"    {line}" for line in self.field(field))
+                if result.fields:
+                    yield self.paint(f"    to ignore: {_ignore_rule(result)}", "dim")
+        noted = sorted(it.detail for it in objects if it.detail and it.status in ("in_sync", "ignored"))
+        for detail, same in groupby(noted):
+            yield self.paint(f"{counted(len(list(same)), 'object')}: {detail}", "dim")
+        if ignored := sum(result.ignored_fields for result in objects):
+            yield self.paint(f"{counted(ignored, 'field')} ignored by the configuration", "dim")
+
+    def field(self, field: FieldDiff) -> Iterator[str]:
+        yield self.paint(field.path) + (self.paint(f"  by {field.manager}", "dim") if field.manager else "")
+        changed = _changed_lines(field)
+        for line in changed[:_MAX_DIFF_LINES]:
+            yield self.paint(f"  {'git ' if line[0] == '-' else 'live'} | {line[1:201]}", _side_colour(line[0] == "-"))
+        if len(changed) > _MAX_DIFF_LINES:
+            yield self.paint(f"  and {counted(len(changed) - _MAX_DIFF_LINES, 'more line')}", "dim")
+        if not changed:
+            yield f"  git:  {self.paint(show_value(field.git), _side_colour(True))}"
+            yield f"  live: {self.paint(show_value(field.live), _side_colour(False))}"
+
+    def event(self, event: Event) -> Iterator[str]:
+        colour = "green" if event.severity is None else "red" if event.standing else "yellow"
+        notes = [event.severity, "undone" if event.undone else None, event.excused and event.excused.replace("_", " ")]
+        head = self.paint(f"#{event.id} {event.time:%Y-%m-%d %H:%M:%S}", "dim")
+        tail = self.paint(", ".join(filter(None, notes)), "dim")
+        yield f"{head} {self.paint(event.type, colour)} {self.paint(event.key, 'bold')}  {tail}".rstrip()
+        yield f"    {self.paint(event.detail)}"
+
+    def stale(self, report: Report) -> Iterator[str]:
+        for stale in report.stale:
+            yield self.paint(stale.key, "bold") + (self.paint("  probable", "dim") if stale.probable else "")
+            yield f"    {self.paint(stale.detail)}"
+
+    def check(self, check: CheckResult) -> Iterator[str]:
+        role = " ".join(filter(None, ["built-in" if check.builtin else "", check.severity, check.role]))
+        status = self.paint(f"{check.status:5}", _COLOURS[check.status])
+        yield f"{status} {self.paint(check.name, 'bold')}  {self.paint(role, 'dim')}"
+        if not check.success:
+            yield f"      {self.paint(check.reason)}"
+            if check.failure_hint:
+                yield f"      {self.paint(f'hint: {check.failure_hint}', 'dim')}"
+
+    def score(self, report: Report) -> Iterator[str]:
+        for name, value in score_parts(report):
+            yield self.paint(f"{name.replace('_', ' '):19}{value:.3f}", "bold" if name == "outcome" else "")
+
+
+def _side_colour(git: bool) -> str:
+    return "green" if git else "red"
+
+
+def _changed_lines(field: FieldDiff) -> list[str]:
+    """For a file in a ConfigMap, the lines that differ say more than its first 200 characters."""
+    if not (isinstance(field.git, str) and isinstance(field.live, str) and "\n" in field.git + field.live):
+        return []
+    git, live = field.git.splitlines(), field.live.splitlines()
+    if len(git) + len(live) > _MAX_DIFFED_LINES:
+        return []
+    return [line for line in list(difflib.unified_diff(git, live, n=0))[2:] if line[0] != "@"]
+
+
+def _ignore_rule(result: ObjectResult) -> str:
+    """An entry for `ignore` in the configuration file."""
+    target = {"kind": result.kind, "namespace": result.namespace, "name": result.name}
+    paths = ", ".join("'{}'".format(field.path.replace("'", "''")) for field in result.fields)
+    named = ", ".join(f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in target.items() if value)
+    return f"{{target: {{{named}}}, paths: [{paths}]}}"
