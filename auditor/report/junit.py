@@ -1,0 +1,107 @@
+"""JUnit XML, for a CI server's test tab. It is red exactly when the report's status is not `pass`."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from auditor.model.report import CheckResult, ObjectResult, Report
+from auditor.report.wording import headline, printable, score_parts, show_value
+
+Outcome = Literal["failure", "error", "skipped"] | None
+
+_OUTCOMES: dict[str, Outcome] = {
+    "pass": None,
+    "in_sync": None,
+    "ignored": "skipped",
+    "error": "error",
+    "unknown": "error",
+}
+_COUNTERS = {"failure": "failures", "error": "errors", "skipped": "skipped"}
+
+
+class _Case(NamedTuple):
+    classname: str  # with the name it must be unique, or GitLab shows only one of the cases
+    name: str
+    outcome: Outcome
+    lines: list[str]  # the first is the message
+    file: str | None = None
+    line: int | None = None
+
+
+def render(report: Report) -> str:
+    suites: dict[str, Iterable[_Case]] = {
+        # Its own case, so that no way of failing can leave the file green.
+        "verdict": [_Case("auditor", "verdict", _outcome(report.status), list(_verdict_lines(report)))],
+        "errors": (_Case(f"error.{it.source}", str(it), "error", [str(it)], it.file, it.line) for it in report.errors),
+        "checks": _check_cases(report),
+        "objects": map(_object_case, report.objects),
+        "stale": (_Case("stale", f"{it.key} ({it.source})", "failure", [it.detail]) for it in report.stale),
+    }
+    root = Element("testsuites", name="auditor")
+    for name, cases in suites.items():
+        suite = Element("testsuite", name=name, timestamp=f"{report.time:%Y-%m-%dT%H:%M:%S}")
+        suite.extend([_element(case, passed=report.status == "pass") for case in cases])
+        if len(suite):
+            root.append(_counted(suite))
+    indent(_counted(root))
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _outcome(status: str) -> Outcome:
+    return _OUTCOMES.get(status, "failure")
+
+
+def _verdict_lines(report: Report) -> Iterator[str]:
+    yield headline(report)
+    if report.commit:
+        yield f"commit: {report.commit} ({report.ref})"
+    yield from (f"{name}: {value:.3f}" for name, value in score_parts(report))
+    for event in report.events:
+        notes = ", ".join(filter(None, (event.severity, "undone" if event.undone else None, event.excused)))
+        yield f"{event.type} {event.key}{f' ({notes})' if notes else ''}: {event.detail}"
+    for spell in report.blind_spells:
+        yield f"blind from {spell.start.isoformat()} to {spell.end.isoformat()}: {spell.reason}"
+    yield from (f"warning: {warning}" for warning in report.warnings)
+
+
+def _check_cases(report: Report) -> Iterator[_Case]:
+    yield from map(_check_case, report.checks)
+    yield from (_Case("skipped", name, "skipped", ["left out by --skip"]) for name in report.skipped)
+    yield from (_Case("not_judged", item, "skipped", ["prose, which is not judged"]) for item in report.not_judged)
+
+
+def _check_case(check: CheckResult) -> _Case:
+    hint = [f"hint: {check.failure_hint}"] if check.failure_hint and check.status == "fail" else []
+    classname = f"{check.role}.builtin" if check.builtin else check.role
+    return _Case(classname, check.name, _outcome(check.status), [check.reason, *hint])
+
+
+def _object_case(result: ObjectResult) -> _Case:
+    lines = [f"{result.status}: {result.detail}" if result.detail else result.status]
+    for field in result.fields:
+        author = f", by {field.manager}" if field.manager else ""
+        lines.append(f"{field.path}: git {show_value(field.git)}, live {show_value(field.live)}{author}")
+    key = result.key
+    return _Case(str(key.type), str(key), _outcome(result.status), lines, result.file, result.line)
+
+
+def _element(case: _Case, *, passed: bool) -> Element:
+    element = Element("testcase", classname=printable(case.classname), name=printable(case.name))
+    if case.file:
+        element.set("file", printable(case.file))
+    if case.line:
+        element.set("line", str(case.line))
+    lines = [printable(line) for line in case.lines]
+    # A finding that does not count against a passing report is told, but does not turn the file red.
+    if case.outcome == "skipped" or (case.outcome and not passed):
+        # Some servers show only the message, and GitLab only the text.
+        SubElement(element, case.outcome, message=lines[0]).text = "\n".join(lines)
+    elif lines != ["in_sync"]:
+        SubElement(element, "system-out").text = "\n".join(lines)
+    return element
+
+
+def _counted(parent: Element) -> Element:
+    for tag, attribute in {"testcase": "tests", **_COUNTERS}.items():
+        parent.set(attribute, str(sum(1 for _ in parent.iter(tag))))
+    return parent

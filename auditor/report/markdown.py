@@ -1,0 +1,123 @@
+"""Markdown for a job summary or a pull-request comment.
+
+Whatever a user wrote goes in a code span, and never in a table. Escaping alone would leave @mentions, #references and
+bare addresses live.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from auditor.model.report import BlindSpell, CheckResult, Event, ObjectResult, Problem, Report, Stale
+from auditor.report.wording import headline, printable, score_parts, show_value
+
+MAX_BYTES = 60_000  # GitHub takes 65,536 characters in a comment; the rest is for the caller's own words
+_MAX_SPAN_BYTES = 500
+_MAX_FIELDS = 10
+_NOTE_BYTES = 200  # kept free in each section for its heading, and for saying what was left out
+_MARKS = {"pass": "✅", "fail": "❌", "error": "⚠️"}
+
+
+def render(report: Report) -> str:
+    checks = sorted(report.checks, key=lambda check: check.status == "pass")
+    events = sorted(report.events, key=lambda event: (not event.standing, event.severity is None))
+    objects = [it for it in report.objects if it.status not in ("in_sync", "ignored")]
+    objects.sort(key=lambda result: result.status == "drifted")  # the short entries first, so that more fit
+    sections: list[tuple[str, Sequence[Any], Callable[[Any], str]]] = [
+        ("Could not be read", report.errors, _problem),
+        ("Blind spells", report.blind_spells, _blind_spell),
+        ("Checks", checks, _check),
+        ("Events", events, _event),
+        ("Objects out of sync", objects, _object),
+        ("Stale", report.stale, _stale),
+        ("Not judged", [*report.skipped, *report.not_judged], _code),
+        ("Warnings", report.warnings, _problem),
+    ]
+    head = _head(report)
+    room = MAX_BYTES - len(head.encode())
+    waiting = sorted((section for section in sections if section[1]), key=lambda section: len(section[1]))
+    written = {}
+    # Equal shares, the shortest section first: what it leaves goes to the longer ones, and none is crowded out.
+    for done, (title, items, show) in enumerate(waiting):
+        written[title] = _section(title, items, show, room // (len(waiting) - done))
+        room -= len(written[title].encode())
+    return head + "".join(written.get(title, "") for title, _, _ in sections)
+
+
+def _head(report: Report) -> str:
+    paragraphs = [f"## {_MARKS[report.status]} auditor: {report.status}", headline(report)]
+    if report.commit:
+        paragraphs.append(f"Commit {_code(report.commit[:12])} of {_code(report.ref or 'HEAD')}")
+    if parts := [(name.replace("_", " "), f"{value:.3f}") for name, value in score_parts(report)]:
+        paragraphs.append(_table(parts))
+    return "\n\n".join(paragraphs) + "\n"
+
+
+def _table(columns: Sequence[tuple[str, str]]) -> str:
+    labels, values = zip(*columns, strict=True)
+    return "\n".join(f"| {' | '.join(row)} |" for row in (labels, ["--:"] * len(labels), values))
+
+
+def _section(title: str, items: Sequence[Any], show: Callable[[Any], str], room: int) -> str:
+    entries = []
+    for item in items:
+        entry = f"- {show(item)}\n"
+        room -= len(entry.encode())
+        if room < _NOTE_BYTES:
+            break
+        entries.append(entry)
+    if left_out := len(items) - len(entries):
+        entries.append(f"\n_{left_out:,} more left out to fit a comment. `-o json` has them all._\n")
+    return f"\n### {title} ({len(items):,})\n\n{''.join(entries)}"
+
+
+def _code(text: str) -> str:
+    text = printable(text)
+    if len(encoded := text.encode()) > _MAX_SPAN_BYTES:
+        text = f"{encoded[:_MAX_SPAN_BYTES].decode(errors='ignore')}…"
+    if "`" not in text:
+        return f"`{text or ' '}`"
+    fence = "`" * (max(map(len, re.findall("`+", text))) + 1)
+    return f"{fence} {text} {fence}"
+
+
+def _problem(problem: Problem) -> str:
+    return f"{problem.source}: {_code(str(problem))}"
+
+
+def _blind_spell(spell: BlindSpell) -> str:
+    return f"{spell.start:%Y-%m-%d %H:%M:%S} to {spell.end:%Y-%m-%d %H:%M:%S} UTC: {_code(spell.reason)}"
+
+
+def _check(check: CheckResult) -> str:
+    role = " ".join(filter(None, (check.severity, check.role)))
+    entry = f"{_MARKS[check.status]} {_code(check.name)} ({role})"
+    if check.status != "pass":
+        entry += f" **{check.status}**: {_code(check.reason)}"
+    if check.status == "fail" and check.failure_hint:
+        entry += f"\n  - hint: {_code(check.failure_hint)}"
+    return entry
+
+
+def _event(event: Event) -> str:
+    notes = ", ".join(filter(None, (event.severity, "undone" if event.undone else None, event.excused)))
+    return f"**{event.type}** {_code(str(event.key))}{f' ({notes})' if notes else ''}: {_code(event.detail)}"
+
+
+def _object(result: ObjectResult) -> str:
+    entry = f"**{result.status}** {_code(str(result.key))}"
+    if result.file:
+        entry += f" in {_code(f'{result.file}:{result.line}' if result.line else result.file)}"
+    if result.detail:
+        entry += f": {_code(result.detail)}"
+    for field in result.fields[:_MAX_FIELDS]:
+        entry += f"\n  - {_code(field.path)}: git {_code(show_value(field.git))}, live {_code(show_value(field.live))}"
+        if field.manager:
+            entry += f", by {_code(field.manager)}"
+    if len(result.fields) > _MAX_FIELDS:
+        entry += f"\n  - _{len(result.fields) - _MAX_FIELDS:,} more fields left out_"
+    return entry
+
+
+def _stale(stale: Stale) -> str:
+    return f"{_code(str(stale.key))}{' (probably)' if stale.probable else ''}: {_code(stale.detail)}"
