@@ -19,9 +19,8 @@ RUN python -m venv /opt/auditor \
 
 FROM python:3.11-slim-bookworm
 COPY --from=build /opt/auditor /opt/auditor
-# Only /tmp needs to be writable. The second pair tells pygit2's bundled OpenSSL where Debian keeps its certificates.
-ENV PATH=/opt/auditor/bin:$PATH HOME=/tmp \
-    SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt SSL_CERT_DIR=/etc/ssl/certs
+# Only /tmp needs to be writable.
+ENV PATH=/opt/auditor/bin:$PATH HOME=/tmp
 USER 65532:65532
 EXPOSE 9797
 ENTRYPOINT ["auditor"]
