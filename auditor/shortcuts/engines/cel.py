@@ -8,14 +8,18 @@ from auditor.shortcuts.engines.changes import Reach, Weakening, narrowings
 from auditor.shortcuts.engines.clauses import EVERYTHING, Clause, selector
 from auditor.shortcuts.engines.conditions import cel_conditions, cel_spelling, implies
 from auditor.shortcuts.engines.coverage import Coverage
+from auditor.shortcuts.engines.pod_security import POD_SECURITY_WORDS
 from auditor.shortcuts.engines.shapes import identifiers, listing, mapping, mappings, strings, text
 
 POLICY_FIELDS = ("matchConstraints", "matchConditions", "validations", "variables", "failurePolicy", "auditAnnotations")
 
 _BEYOND_THE_OBJECT = frozenset(
-    {"params", "namespaceObject", "authorizer", "Get", "List", "Post", "GetMetadata", "attestors", "inventory"}
+    {"params", "namespaceObject", "authorizer", "Get", "List", "Post", "GetMetadata", "attestors"}  # CEL
+    | {"apiCall", "configMap", "imageRegistry", "globalReference", "time_now", "time_now_utc", "time_since"}  # Kyverno
+    | {"inventory", "external_data"}  # Rego
 )
 _BEYOND_THE_POD_SPEC = frozenset({"metadata", "replicas", "strategy", "updateStrategy", "schedule", "status"})
+_IN_THE_POD_SPEC = POD_SECURITY_WORDS | {"containers", "initContainers", "serviceAccountName", "tolerations"}
 
 
 def resource_coverage(block: Any, conditions: Any = None, rules: str = "resourceRules") -> Coverage:
@@ -73,7 +77,7 @@ def expression_words(spec: Object, field: str = "validations") -> frozenset[str]
 def reach(words: frozenset[str]) -> Reach:
     if words & _BEYOND_THE_OBJECT:
         return "cluster"
-    return "pod_spec" if "spec" in words and not words & _BEYOND_THE_POD_SPEC else "object"
+    return "pod_spec" if words & _IN_THE_POD_SPEC and not words & _BEYOND_THE_POD_SPEC else "object"
 
 
 def _variables(spec: Object) -> dict[str, str]:

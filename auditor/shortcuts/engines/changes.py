@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from auditor.model.discovery import Discovery, Resource
 from auditor.model.objects import NAMESPACE, Key, Kind, Labels, Live, Object
-from auditor.shortcuts.engines.base import Effect, Loosening, Objects, Policy
+from auditor.shortcuts.engines.base import Effect, Loosening, Objects, Policy, Read
 from auditor.shortcuts.engines.coverage import Coverage
 from auditor.shortcuts.engines.shapes import differing, mapping, shallow
 
@@ -33,13 +33,17 @@ class Outline(NamedTuple):
         return Policy(self.key, self.name, self.words, self.reads, self.opt_outs)
 
 
-def served(discovery: Discovery, *kinds: Kind) -> list[Kind]:
-    """Includes the kinds of a failing group, so that they are reported as unread and not taken for absent."""
-    return [it for it in kinds if isinstance(discovery.find(*it), Resource) or it.group in discovery.failing]
+def own_reads(discovery: Discovery, *kinds: Kind) -> list[Read]:
+    """The served kinds. Also those of a failing group, so that they come back unread instead of looking absent."""
+    reads = (Read(kind, own=isinstance(discovery.find(*kind), Resource)) for kind in kinds)
+    return [it for it in reads if it.own or it.kind.group in discovery.failing]
 
 
 def body_of(live: Live | None) -> Object:
-    body: Object = shallow(live.body()) if live else {}
+    try:
+        body: Object = shallow(live.body()) if live else {}
+    except RecursionError:
+        return {}  # too deep even to decode: whatever it held counts as removed
     return body
 
 

@@ -52,8 +52,11 @@ class Clause(NamedTuple):
             and implies(other.conditions, self.conditions)
         )
 
+    def admits(self, field: str, value: str) -> bool:
+        return any(wildcard(pattern, value) for pattern in self.fields.get(field, ["*"]))
+
     def reaches(self, namespace: str) -> bool:
-        return any(wildcard(pattern, namespace) for pattern in self.fields.get("namespaces", ["*"]))
+        return self.admits("namespaces", namespace)
 
     def apart_from(self, other: "Clause") -> bool:
         """Whether the two surely share no namespace."""
@@ -79,7 +82,7 @@ def uncovered(clause: Clause, others: Sequence[Clause]) -> Clause | None:
     if any(other.contains(clause) for other in others):
         return None
     for field, values in clause.fields.items():
-        if len(values) > 1:
+        if len(values) > 1 and not field.endswith("'"):  # there can be any number of primed ones
             parts = (clause._replace(fields={**clause.fields, field: frozenset([it])}) for it in sorted(values))
             return next((gap for part in parts if (gap := uncovered(part, others)) is not None), None)
     return clause

@@ -8,12 +8,16 @@ from auditor.model.workloads import containers, pod_spec
 from auditor.shortcuts.engines.base import Loosening, Read
 from auditor.shortcuts.engines.cel import failure_weakenings, resource_coverage
 from auditor.shortcuts.engines.changes import Weakening, body_of, narrowings
+from auditor.shortcuts.engines.clauses import EVERYTHING, Clause
+from auditor.shortcuts.engines.coverage import Coverage
 from auditor.shortcuts.engines.shapes import differing, mapping, mappings, strings, text
 
 VALIDATING_WEBHOOKS = Kind("admissionregistration.k8s.io", "ValidatingWebhookConfiguration")
 MUTATING_WEBHOOKS = Kind("admissionregistration.k8s.io", "MutatingWebhookConfiguration")
 WEBHOOK_KINDS = (VALIDATING_WEBHOOKS, MUTATING_WEBHOOKS)
 PART_READS = (Read(DEPLOYMENT), Read(VALIDATING_WEBHOOKS), Read(MUTATING_WEBHOOKS))
+
+_IDLE_COMMANDS = ("sleep", "true", "false", "pause", "tail", "cat", "echo", "sh", "bash")
 
 Flags = dict[str, list[str]]
 
@@ -33,6 +37,8 @@ def stoppage(old: Live, new: Live | None, engine: str) -> str:
     programs = {_program(image) for image in _images(was)} - {""}
     if programs and not any(name in image for image in _images(now) for name in (engine, *programs)):
         return "no longer runs the engine's image"
+    if _idles(now) and not _idles(was):
+        return "runs a command that does nothing"
     return ""
 
 
@@ -65,9 +71,10 @@ def emptied(old: Live, new: Live) -> bool:
     return (bool(was) and not now) or (any(it.get("rules") for it in was) and not any(it.get("rules") for it in now))
 
 
-def webhook_weakenings(old: Object, new: Object) -> Iterator[Weakening]:
+def webhook_weakenings(old: Object, new: Object, wanted: Clause = EVERYTHING) -> Iterator[Weakening]:
+    """Only the loss of what is still `wanted` counts."""
     was, now = (resource_coverage(it, it.get("matchConditions"), "rules") for it in (old, new))
-    yield from narrowings(was, now)
+    yield from narrowings(Coverage([it.intersection(wanted) for it in was.match]), now)
     if old.get("rules") and not new.get("rules"):
         yield Weakening("enforcement", f"webhook {text(old, 'name')} has no rules")
     yield from failure_weakenings(text(old, "failurePolicy"), text(new, "failurePolicy"))
@@ -82,6 +89,11 @@ def _destination(webhook: Object) -> Object:
 
 def _images(controller: Object) -> list[str]:
     return [text(it, "image") for it in mappings(pod_spec(controller), "containers")]
+
+
+def _idles(controller: Object) -> bool:
+    commands = (strings(it, "command") for it in mappings(pod_spec(controller), "containers"))
+    return all(command and _program(command[0]) in _IDLE_COMMANDS for command in commands)
 
 
 def _program(image: str) -> str:

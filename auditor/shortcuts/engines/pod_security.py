@@ -10,17 +10,7 @@ from auditor.shortcuts.engines.base import Engine, Loosening, Objects, Read, Rol
 from auditor.shortcuts.engines.changes import Weakening, relabelled, weakened
 
 POD_SECURITY_WORDS = frozenset(
-    {
-        "spec",
-        "securityContext",
-        "privileged",
-        "capabilities",
-        "hostNetwork",
-        "hostPID",
-        "hostIPC",
-        "hostPort",
-        "volumes",
-    }
+    {"securityContext", "privileged", "capabilities", "hostNetwork", "hostPID", "hostIPC", "hostPort", "volumes"}
 )
 
 _PREFIX = "pod-security.kubernetes.io/"

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from auditor.model.discovery import Discovery
 from auditor.model.objects import Key, Kind, Live, group_of
 from auditor.shortcuts.engines.base import Engine, Objects, Read, Result, Sweep
-from auditor.shortcuts.engines.changes import served
+from auditor.shortcuts.engines.changes import own_reads
 from auditor.shortcuts.engines.shapes import mapping, mappings, text
 from auditor.shortcuts.engines.subjects import subject_key
 
@@ -25,10 +25,10 @@ class PolicyReports(Engine):
     name = "policy reports"
 
     def reads(self, discovery: Discovery, found: Objects) -> Iterable[Read]:
-        return [Read(kind, own=True) for kind in self.result_kinds(discovery)]
+        return own_reads(discovery, *_KINDS)
 
     def result_kinds(self, discovery: Discovery) -> Iterable[Kind]:
-        return served(discovery, *_KINDS)
+        return [it.kind for it in own_reads(discovery, *_KINDS)]
 
     def results(self, live: Live) -> tuple[list[Result], Sweep | None]:
         if live.key.type not in _KINDS:

@@ -1,13 +1,14 @@
 """Kyverno. Its results are in policy reports."""
 
 from collections.abc import Iterable, Iterator
+from functools import reduce
 
 from auditor.model.discovery import Discovery
 from auditor.model.objects import CONFIG_MAP, DEPLOYMENT, NAMESPACE, Key, Kind, Live
 from auditor.shortcuts.engines import cel, changes, parts
 from auditor.shortcuts.engines.base import Engine, Loosening, Objects, Policy, Read, Role
 from auditor.shortcuts.engines.changes import Outline, Weakening, body_of, spec_of
-from auditor.shortcuts.engines.clauses import wildcard
+from auditor.shortcuts.engines.clauses import Clause
 from auditor.shortcuts.engines.coverage import Coverage
 from auditor.shortcuts.engines.kyverno import cel_policies, classic, configuration
 from auditor.shortcuts.engines.kyverno.exceptions import CEL_GROUP, CLASSIC_GROUP, PolicyException, result_name
@@ -31,12 +32,12 @@ class Kyverno(Engine):
     name = "Kyverno"
 
     def reads(self, discovery: Discovery, found: Objects) -> Iterable[Read]:
-        kinds = changes.served(discovery, *_POLICY_KINDS, *_EXCEPTION_KINDS)
-        if not kinds:
+        own = changes.own_reads(discovery, *_POLICY_KINDS, *_EXCEPTION_KINDS)
+        if not own:
             return []
         homes = {"kyverno"} | {key.namespace for key, it in found.items() if key.type == DEPLOYMENT and _is_part(it)}
         return [
-            *(Read(kind, own=True) for kind in kinds),
+            *own,
             *parts.PART_READS,
             Read(NAMESPACE),
             *(Read(CONFIG_MAP, namespace) for namespace in sorted(homes)),
@@ -61,8 +62,7 @@ class Kyverno(Engine):
             earlier, exception = PolicyException.of(was) if was else None, PolicyException.of(now)
             for key, name in _names(after).items():
                 yield from changes.weakened(key, name, now.key, exception.weakenings(earlier, key))
-        reconfigured = list(changes.changed_exemptions(before, after, _is_configuration))
-        for was, now in reconfigured:
+        for was, now in changes.changed_exemptions(before, after, _is_configuration):
             home = now.key.namespace
             old_settings, new_settings = configuration.settings(was, home), configuration.settings(now, home)
             found = configuration.setting_weakenings(old_settings, new_settings, home)
@@ -71,7 +71,7 @@ class Kyverno(Engine):
             if old.key.type == DEPLOYMENT:
                 yield from _controller_loosenings(old, new, after)
             else:
-                yield from _webhook_loosenings(old, new, before, after, reconfigured=bool(reconfigured))
+                yield from _webhook_loosenings(old, new, before, after)
         yield from changes.namespace_escapes(before, after, _outlines)
 
     def policies(self, objects: Objects) -> Iterable[Policy]:
@@ -125,21 +125,20 @@ def _controller_loosenings(old: Live, new: Live | None, after: Objects) -> Itera
         yield from changes.all_weakened(_names(after), old.key, configuration.flag_weakenings(old, new))
 
 
-def _webhook_loosenings(
-    old: Live, new: Live | None, before: Objects, after: Objects, *, reconfigured: bool
-) -> Iterator[Loosening]:
+def _webhook_loosenings(old: Live, new: Live | None, before: Objects, after: Objects) -> Iterator[Loosening]:
     """Kyverno writes these from its policies and ConfigMap. What follows from a change to those is charged there."""
     if new is None:
         yield parts.disabled(old.key, "is gone")
     elif parts.emptied(old, new):
         if any(_needs(it, old.key.type) and _needs(before.get(key), old.key.type) for key, it in after.items()):
             yield parts.disabled(old.key, "was emptied, although policies still need it")
-    elif not reconfigured:
+    else:
         now = parts.webhooks(new)
+        wanted = reduce(Clause.intersection, (clause for it in _admitted(after) for clause in it.match), Clause())
         for name, webhook in parts.webhooks(old).items():
             # The other webhooks carry the selectors and conditions of single policies.
             if name in now and name.startswith(("validate.", "mutate.")) and "finegrained" not in name:
-                found = parts.webhook_weakenings(without(webhook, ["rules"]), without(now[name], ["rules"]))
+                found = parts.webhook_weakenings(without(webhook, ["rules"]), without(now[name], ["rules"]), wanted)
                 yield from changes.all_weakened(_names(after), old.key, found)
 
 
@@ -155,27 +154,20 @@ def _needs(policy: Live | None, webhooks: Kind) -> bool:
     return cel_policies.uses_webhook(spec) and ("Mutating" in policy.key.kind) != validating
 
 
+def _admitted(objects: Objects) -> list[Coverage]:
+    """What the ConfigMap has the webhooks receive."""
+    config_maps = filter(_is_configuration, objects.values())
+    return [configuration.webhook_coverage(configuration.settings(it, it.key.namespace)) for it in config_maps]
+
+
 def _outlines(objects: Objects) -> Iterator[Outline]:
     exceptions = [PolicyException.of(it) for it in objects.values() if _is_exception(it)]
-    admitted = [
-        configuration.webhook_coverage(configuration.settings(it, key.namespace))
-        for key, it in objects.items()
-        if _is_configuration(it)
-    ]
+    admitted = _admitted(objects)
     for key, name in _names(objects).items():
         spec = spec_of(objects[key])
-        exempt = [clause for it in exceptions for clause in it.exempts(key)]
-        coverages: list[Coverage]
         if key.group == CLASSIC_GROUP:
-            coverages = classic.enforced(spec)
-            for rule, coverage in classic.coverages(spec).items():
-                spellings = (rule, f"autogen-{rule}", f"autogen-cronjob-{rule}")
-                named = [
-                    it
-                    for it in exempt
-                    if any(wildcard(pattern, each) for pattern in it.fields.get("rules", ["*"]) for each in spellings)
-                ]
-                coverages.append(coverage.excluding(named))
+            exempt = [clause for it in exceptions for clause in it.exempts(key)]
+            coverages = classic.coverages(spec, exempt)
             words, reach = classic.subject_matter(spec)
         else:
             coverages, words = [cel.policy_coverage(spec)], cel.expression_words(spec)

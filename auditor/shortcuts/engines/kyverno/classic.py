@@ -55,17 +55,17 @@ def weakenings(old_policy: Object, new_policy: Object) -> Iterator[Weakening]:
         yield from _fate(rule, old, new)
 
 
-def coverages(spec: Object) -> dict[str, Coverage]:
-    return {text(rule, "name"): _coverage(rule) for rule in mappings(spec, "rules")}
-
-
-def enforced(spec: Object) -> list[Coverage]:
-    """Where its rules refuse, which a namespace's labels can change too."""
-    return [
-        Coverage([clause for it in areas for clause in it.match], areas[-1].exclude)
-        for rule in mappings(spec, "rules")
-        if (areas := _enforced(rule, spec))
-    ]
+def coverages(spec: Object, exempt: list[Clause]) -> list[Coverage]:
+    """For each rule, what it checks, less its exceptions; and where it refuses."""
+    found = []
+    for rule in mappings(spec, "rules"):
+        names = [prefix + text(rule, "name") for prefix in ("", "autogen-", "autogen-cronjob-")]
+        found.append(
+            _coverage(rule).excluding([it for it in exempt if any(it.admits("rules", name) for name in names)])
+        )
+        if areas := _enforced(rule, spec):
+            found.append(Coverage([clause for it in areas for clause in it.match], areas[-1].exclude))
+    return found
 
 
 def subject_matter(spec: Object) -> tuple[frozenset[str], Reach]:
@@ -76,7 +76,7 @@ def subject_matter(spec: Object) -> tuple[frozenset[str], Reach]:
         words |= POD_SECURITY_WORDS
     if any(rule.get("verifyImages") for rule in rules):
         return words | {"image"}, "cluster"
-    return words, "cluster" if words & {"apiCall", "configMap", "imageRegistry", "globalReference"} else reach(words)
+    return words, reach(words)
 
 
 def _fate(rule: Object, old: Object, new: Object) -> Iterator[Weakening]:

@@ -6,23 +6,24 @@ from typing import Any
 from auditor.model.objects import WORKLOAD_KINDS, Object, api_version
 from auditor.shortcuts.engines.clauses import Clause, selector
 from auditor.shortcuts.engines.conditions import opaque
-from auditor.shortcuts.engines.shapes import canonical, mapping, mappings, sequence, strings, text
+from auditor.shortcuts.engines.shapes import mapping, mappings, sequence, strings, text
 
 _PLAIN_KINDS = {f"{api_version(it.group, 'v1')}/{it.kind}": it.kind for it in WORKLOAD_KINDS}
 
 
 def clauses(block: Any) -> list[Clause]:
     """Kyverno reads `any` if there is one, else `all`, else the older form that has neither."""
-    if filters := mappings(block, "any"):
-        return [it for it in map(_filter, filters) if any(it) or _names_a_wildcard(filters)]
-    filters = mappings(block, "all") or [mapping(block)]
-    clause = reduce(Clause.intersection, map(_filter, filters))
-    return [clause] if any(clause) or _names_a_wildcard(filters) else []
+    if alternatives := mappings(block, "any"):
+        return [_filter(it) for it in alternatives if not _is_empty(it)]
+    filters = [it for it in mappings(block, "all") or [mapping(block)] if not _is_empty(it)]
+    return [reduce(Clause.intersection, map(_filter, filters))] if filters else []
 
 
-def _names_a_wildcard(filters: list[Object]) -> bool:
-    """Tells a filter that matches everything from an empty one, which matches nothing."""
-    return '"*"' in canonical(filters)
+def _is_empty(block: Object) -> bool:
+    """An empty filter matches nothing, but an empty selector in one matches everything."""
+    resources = mapping(block, "resources")
+    selects = any(isinstance(resources.get(it), dict) for it in ("selector", "namespaceSelector"))
+    return not (selects or any(resources.values()) or any(map(block.get, ("roles", "clusterRoles", "subjects"))))
 
 
 def _filter(block: Object) -> Clause:
