@@ -1,67 +1,182 @@
 """The audited ref to its manifests."""
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-import pygit2
+from auditor.git.layout import Selection
+from auditor.git.manifests import Parsed, parse_manifests
+from auditor.git.repository import Unavailable, open_repository, resolve
+from auditor.git.sources import Capabilities, Part, find_parts, unnamed_chart
+from auditor.git.tree import Entry, Folder, Tree, Unreadable
+from auditor.git.urls import is_remote
+from auditor.model.git import Checkout, Tip
+from auditor.model.objects import Key, Unread
+from auditor.model.settings import Settings
 
-from auditor.git.manifests import SUFFIXES, Parsed, parse_manifests
-from auditor.git.repository import GIT_ERRORS, Unavailable, open_repository, read_blob, resolve
-from auditor.model.git import Checkout
-from auditor.model.objects import Unread
-from auditor.model.report import Problem
-from auditor.model.settings import Settings, Source
-from auditor.parsing.documents import ParseError
+if TYPE_CHECKING:
+    from auditor.git.kustomization import Inputs
+    from auditor.git.renders import Renders
 
+__all__ = ["Capabilities", "CheckoutReader"]
 
-class Capabilities(NamedTuple):
-    """What a chart is told about the cluster."""
+MAX_OBJECTS = 250_000
 
-    version: str
-    apis: tuple[str, ...]
-    namespace: str  # the context's
+_Files = dict[tuple[str, bool], dict[Entry, Parsed]]  # by default namespace, and whether a source names the file
 
 
 class CheckoutReader:
-    """Reads the ref again and again. Unchanged files yield the very same Manifest objects."""
+    """Reads the ref again and again. Unchanged files and renders yield the very same Manifest objects."""
 
     def __init__(self, settings: Settings) -> None:
         assert settings.repo is not None
         self._settings = settings
-        self._parsed: dict[tuple[str, pygit2.Oid, str], Parsed] = {}
-        self.path = settings.repo  # of the local repository, or of a remote's mirror
-        self.remote = False
+        self._selection = Selection(settings)
+        self._root: Folder | None = None
+        self._files: _Files = {}
+        self._renders: Renders | None = None
+        self._settled: Checkout | None = None  # the last result, if reading its commit again could not change it
+        self._mirror = None
+        self.remote = is_remote(settings.repo)
+        if self.remote:
+            from auditor.git.mirror import Mirror
+
+            self._mirror = Mirror(settings.repo, settings.ref, settings.git)
+        self.path = str(self._mirror.path) if self._mirror else os.path.expanduser(settings.repo)
 
     def read(self, capabilities: Callable[[], Capabilities | Unread]) -> Checkout:
         """Never raises: what cannot be read is in the tip or the problems."""
+        fetched = self._mirror.fetch() if self._mirror else None
+        if fetched and fetched.state != "ok":
+            return Checkout(fetched)
         try:
             repository = open_repository(self.path)
         except Unavailable as error:
-            return Checkout(error.tip)
-        checkout = Checkout(resolve(repository, self._settings.ref))
-        if checkout.tip.state != "ok":
-            return checkout
-        before, self._parsed = self._parsed, {}
-        for source in self._settings.sources or [Source()]:
-            try:
-                tree = repository[checkout.tip.commit].peel(pygit2.Tree)
-                for file, blob in _files(tree[source.path] if source.path else tree, source.path):
-                    key = (file, blob, source.namespace or "")
-                    try:
-                        parsed = before.get(key) or parse_manifests(read_blob(repository, blob), file, key[2])
-                    except ParseError as error:
-                        parsed = Parsed([], [Problem("git", error.message, file)])
-                    self._parsed[key] = parsed
-                    checkout.manifests.extend(parsed.manifests)
-                    checkout.problems.extend(parsed.problems)
-            except GIT_ERRORS as error:
-                checkout.problems.append(Problem("git", f"cannot be read: {error}", source.path))
+            return Checkout(Tip("unread", reason=error.tip.reason) if self.remote else error.tip)
+        tip = fetched or resolve(repository, self._settings.ref)
+        if tip.state != "ok":
+            return Checkout(tip)
+        if self._settled and self._settled.tip == tip:
+            return self._settled
+        try:
+            tree = Tree(repository, tip.commit, self._root)
+        except Unreadable as error:
+            if self._mirror and not error.lasting:
+                self._mirror.distrust()
+            return Checkout(Tip("unread", reason=f"commit {tip.commit[:12]}: {error.problem.message}"))
+        reading = _Reading(tree, self._settings, self._selection, self._files, self._renders)
+        checkout = reading.read(tip, capabilities)
+        self._root, self._files, self._renders = tree.root, reading.files, reading.renders
+        self._settled = checkout if reading.lasting else None
+        if self._mirror and tree.damaged:
+            self._mirror.distrust()
         return checkout
 
 
-def _files(entry: pygit2.Object, path: str) -> Iterator[tuple[str, pygit2.Oid]]:
-    if isinstance(entry, pygit2.Tree):
-        for child in entry:
-            yield from _files(child, f"{path}/{child.name}".lstrip("/"))
-    elif path.lower().endswith(SUFFIXES):
-        yield path, entry.id
+class _Reading:
+    """One pass over one commit."""
+
+    def __init__(
+        self, tree: Tree, settings: Settings, selection: Selection, files: _Files, renders: "Renders | None"
+    ) -> None:
+        self._tree, self._settings, self._selection = tree, settings, selection
+        self._files_before, self._renders_before = files, renders
+        self._found = Parsed([], [])
+        self._unread: list[Unreadable] = []
+        self._built: set[tuple[str, str]] = set()
+        self.files: _Files = {}
+        self.renders: Renders | None = None
+
+    @property
+    def lasting(self) -> bool:
+        return all(it.lasting for it in self._unread) and (self.renders is None or self.renders.lasting)
+
+    def read(self, tip: Tip, capabilities: Callable[[], Capabilities | Unread]) -> Checkout:
+        parts, self._unread = find_parts(self._tree, self._settings, self._selection)
+        named = {id(part): self._trace(part.kustomization, part) for part in parts if part.kustomization}
+        for part in parts:
+            try:
+                if part.chart:
+                    self._add(self._renderer().chart(part.path, part.source, capabilities))
+                elif part.kustomization:
+                    self._add(self._build(named[id(part)], part))
+                elif part.file:
+                    self._parse([part.file], part, expected=True)
+                else:
+                    self._folder(part, list(named.values()))
+            except Unreadable as error:
+                self._unread.append(error)
+        problems = [*(it.problem for it in self._unread), *self._found.problems]
+        return Checkout(tip, self._found.manifests, list(dict.fromkeys(problems)))
+
+    def _folder(self, part: Part, named: "list[Inputs]") -> None:
+        layout, files = part.layout, part.layout.files
+        self._unread += [*layout.unread, *map(unnamed_chart, layout.charts)]
+        found = [self._trace(entry, part) for entry in layout.kustomizations]
+        if found:
+            self._build_deployed(found, named, part)
+        if found or named:
+            taken = {path for inputs in (*found, *named) for path in inputs.files}
+            files = [entry for entry in files if entry.path not in taken]
+        self._parse(files, part, expected=False)
+
+    def _build_deployed(self, found: "list[Inputs]", named: "list[Inputs]", part: Part) -> None:
+        from auditor.git.overlays import deployed, unclear
+
+        eligible = {it.folder for it in found if self._selection.takes(it.kustomization.path)}
+        # A kustomization that cannot be read may be the overlay of any other.
+        unknown = [it.faults[0] for it in found if it.folder in eligible and it.faults and not it.settings]
+        if unknown or not all(it.lasting for it in part.layout.unread):
+            self._unread += unknown
+            return
+        roots = deployed(found, eligible, named, part.path)
+        builds = [self._build(inputs, part) for inputs in roots]
+        builders: dict[Key, Parsed] = {}
+        if any(builders.setdefault(it.key, built) is not built for built in builds for it in built.manifests):
+            raise unclear(roots, part.path)
+        for built in builds:
+            self._add(built)
+
+    def _trace(self, kustomization: Entry, part: Part) -> "Inputs":
+        return self._renderer().tracer.trace(kustomization, remote_bases=part.source.remote_bases)
+
+    def _build(self, inputs: "Inputs", part: Part) -> Parsed:
+        key = (inputs.folder, part.source.namespace or "")
+        if inputs.faults or key in self._built:
+            self._unread += inputs.faults
+            return Parsed([], [])
+        self._built.add(key)
+        return self._renderer().kustomization(inputs, key[1])
+
+    def _parse(self, entries: list[Entry], part: Part, *, expected: bool) -> None:
+        """The loop that a re-read spends its time in."""
+        namespace = part.source.namespace or ""
+        before = self._files_before.get((namespace, expected), {})
+        now = self.files.setdefault((namespace, expected), {})
+        manifests, problems = self._found
+        for entry in entries:
+            parsed = before.get(entry)
+            if parsed is None:
+                try:
+                    parsed = parse_manifests(self._tree.read(entry), entry.path, namespace, expected=expected)
+                except Unreadable as error:
+                    self._unread.append(error)
+                    continue
+            if entry not in now:
+                now[entry] = parsed
+                manifests += parsed.manifests
+                problems += parsed.problems
+                if len(manifests) + len(problems) > MAX_OBJECTS:
+                    message = f"the files after this one are not read: the limit is {MAX_OBJECTS:,} objects"
+                    raise Unreadable(message, entry.path)
+
+    def _add(self, parsed: Parsed) -> None:
+        self._found.manifests.extend(parsed.manifests)
+        self._found.problems.extend(parsed.problems)
+
+    def _renderer(self) -> "Renders":
+        if self.renders is None:
+            from auditor.git.renders import Renders  # most repositories need none of it
+
+            self.renders = Renders(self._tree, self._settings.git.render_seconds, self._renders_before)
+        return self.renders

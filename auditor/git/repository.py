@@ -14,9 +14,12 @@ from auditor.parsing.documents import ParseError, check_size, read_documents
 
 # A sidecar reads a repository that another user owns. The check guards against hooks, and libgit2 runs none.
 pygit2.option(pygit2.enums.Option.SET_OWNER_VALIDATION, 0)
+# Neither changes how the objects that are there are read.
+pygit2.settings.set_extensions(["partialclone", "relativeworktrees"])
 
 GIT_ERRORS = (pygit2.GitError, KeyError, ValueError, OSError)
 LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+_COMMIT_ID = re.compile(r"[0-9a-fA-F]{40}")
 _PARENT = re.compile(rb"^parent ([0-9a-f]{40})$", re.MULTILINE)
 
 
@@ -43,34 +46,48 @@ def _why_not(path: Path, error: str) -> Tip:
         names = set()
     except OSError as denial:
         return Tip("unread", reason=f"cannot read {path}: {denial.strerror}")
-    if names & {".git", "objects"}:
+    if names & {".git", "objects", "packed-refs"} or names >= {"HEAD", "refs"}:
         return Tip("unread", reason=f"the repository at {path} is damaged or unreadable: {error}")
-    return Tip("no_repository", reason=f"no git repository at {path}")
+    above = next((folder for folder in path.absolute().parents if os.path.exists(folder / ".git")), None)
+    hint = f"; for a folder of the one at {above}, use --path" if above and names else ""
+    return Tip("no_repository", reason=f"no git repository at {path}{hint}")
 
 
 def resolve(repository: pygit2.Repository, ref: str) -> Tip:
     try:
-        # A tag would shadow the branch, and whoever can push can make tags.
-        name = f"refs/heads/{ref}"
-        if pygit2.reference_is_valid_name(name) and name in repository.references:
-            ref = name
-        commit = repository.revparse_single(ref).peel(pygit2.Commit)
+        commit = repository.revparse_single(_unambiguous(repository, ref)).peel(pygit2.Commit)
         return Tip("ok", str(commit.id), is_root=not _parents(repository, str(commit.id)))
     except GIT_ERRORS as error:
-        if isinstance(error, KeyError | pygit2.InvalidSpecError) and not _names_a_commit(repository, ref):
+        if isinstance(error, KeyError | pygit2.InvalidSpecError) and _is_surely_absent(repository, ref):
             return Tip("no_ref", reason=f"the repository has no commit at {ref!r}")
-        return Tip("unread", reason=f"cannot read the commit at {ref!r}: {error}")
+        cause = "it is missing, or the repository is shallow or damaged" if isinstance(error, KeyError) else error
+        return Tip("unread", reason=f"cannot read the commit at {ref!r}: {cause}")
 
 
-def _names_a_commit(repository: pygit2.Repository, ref: str) -> bool:
-    """Tells a ref whose commit is lost from a ref that does not exist."""
-    try:
-        repository.lookup_reference_dwim(ref).resolve()
-    except (KeyError, pygit2.InvalidSpecError):
+def _unambiguous(repository: pygit2.Repository, ref: str) -> str:
+    """Whoever can push can make a tag named like the branch, or a branch named like HEAD or a commit."""
+    name = f"refs/heads/{ref}"
+    if ref == "HEAD" or ref.startswith("refs/") or _COMMIT_ID.fullmatch(ref):
+        return ref
+    return name if pygit2.reference_is_valid_name(name) and name in repository.references else ref
+
+
+def _is_surely_absent(repository: pygit2.Repository, ref: str) -> bool:
+    """Tells a ref that does not exist from one that cannot be read, or whose commit is lost."""
+    if _COMMIT_ID.fullmatch(ref):
         return False
+    try:
+        repository.lookup_reference_dwim(re.split(r"[~^]", ref)[0]).resolve()
+    except (KeyError, pygit2.InvalidSpecError):
+        # libgit2 takes a ref that it may not read for one that is not there.
+        home, denials = Path(repository.path), list[OSError]()
+        walk = os.walk(home / "refs", onerror=denials.append)
+        files = [home / "packed-refs", *(Path(folder, name) for folder, _, names in walk for name in names)]
+        closed = any(not os.access(it, os.R_OK) and os.path.exists(it) for it in files)
+        return not closed and not any(isinstance(denial, PermissionError) for denial in denials)
     except GIT_ERRORS:
         pass
-    return True
+    return False
 
 
 def _parents(repository: pygit2.Repository, commit: str) -> list[str]:

@@ -15,24 +15,30 @@ from _ruamel_yaml import CParser
 from ruamel.yaml import events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from auditor.parsing.scalars import as_key, resolve
+from auditor.parsing.scalars import COLON_REFUSAL, as_key, events_with_colons, resolve, resolve_key
 
 MAX_FILE_BYTES = 64 * 2**20
 MAX_DEPTH = 200
+MAX_SEPARATORS = 3_000_000  # bounds a file's values, and can be counted in a moment
 MAX_ALIASED_NODES = 1_000_000  # what the aliases of one file may add to it
 MAX_DOCUMENT_BYTES = 2 * MAX_FILE_BYTES  # what they may make of its text
 
 _NO_KEY, _MERGE = object(), object()
 _TAG = "tag:yaml.org,2002:"
-_TYPED_TAGS = {f"{_TAG}{name}" for name in ("bool", "int", "float", "null")}
+_TYPED_TAGS = {f"{_TAG}bool": (bool,), f"{_TAG}int": (int,), f"{_TAG}float": (int, float), f"{_TAG}null": (type(None),)}
 _JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"')
 _SPACE = re.compile(r"\s*")
+_JSON_ESCAPE = re.compile(r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(?P<lone>\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
 
 
 class ParseError(Exception):
     def __init__(self, message: str, line: int | None = None) -> None:
         super().__init__(message)
         self.message, self.line = message, line
+
+
+class LimitError(ParseError):
+    """The file may well be valid, but is too much to read."""
 
 
 class Lines:
@@ -60,12 +66,14 @@ class Document(NamedTuple):
 
 def check_size(size: int) -> None:
     if size > MAX_FILE_BYTES:
-        raise ParseError(f"the file is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+        raise LimitError(f"the file is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
 
 
 def read_documents(data: bytes, name: str = "", lines: Lines | None = None) -> list[Document]:
     """The documents that are not empty. `lines`, if given, is filled in. Raises ParseError."""
     check_size(len(data))
+    if len(data) > MAX_SEPARATORS and _separators(data) > MAX_SEPARATORS:
+        raise LimitError(f"the file has more than the limit of {MAX_SEPARATORS:,} lines, commas and brackets")
     named_json = name.lower().endswith(".json")
     if named_json or _JSON_START.match(data):
         try:
@@ -76,6 +84,11 @@ def read_documents(data: bytes, name: str = "", lines: Lines | None = None) -> l
         else:
             return documents if lines is None else _with_lines(data, lines) or documents
     return _yaml_documents(data, lines)
+
+
+def _separators(data: bytes) -> int:
+    marks = (b",", b"[", b"{", b"- -", b"? ", b"\xc2\x85", b"\xe2\x80\xa8", b"\xe2\x80\xa9")
+    return max(data.count(b"\n"), data.count(b"\r")) + sum(map(data.count, marks))
 
 
 def _with_lines(data: bytes, lines: Lines) -> list[Document] | None:
@@ -94,6 +107,8 @@ def _json_documents(data: bytes) -> Iterator[Document]:
     line = 1
     try:
         text = data.decode(json.detect_encoding(data))
+        if "\\ud" in text or "\\uD" in text:  # as in Go, half of a surrogate pair becomes the replacement character
+            text = _JSON_ESCAPE.sub(lambda escape: "\ufffd" if escape["lone"] else escape[0], text)
         counted = end = 0
         while (start := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
             line, counted = line + text.count("\n", counted, start), start
@@ -121,12 +136,19 @@ def _check_depth(value: Any, line: int) -> None:
 
 
 def _too_deep(line: int) -> ParseError:
-    return ParseError(f"nested deeper than the limit of {MAX_DEPTH}", line)
+    return LimitError(f"nested deeper than the limit of {MAX_DEPTH}", line)
 
 
 def _yaml_documents(data: bytes, lines: Lines | None) -> list[Document]:
     try:
-        return list(_build(CParser(data).get_event, lines))
+        try:
+            return list(_build(CParser(data).get_event, lines))
+        except MarkedYAMLError as error:
+            if error.problem != COLON_REFUSAL:
+                raise
+        if lines is not None:
+            lines.repeated.clear()
+        return list(_build(events_with_colons(data), lines))
     except MarkedYAMLError as error:
         # For an unclosed quote or a missing colon, the trouble starts where the scanner did.
         scanning = error.context_mark and "scanning" in (error.context or "")
@@ -204,7 +226,8 @@ def _key(value: Any, event: Any) -> Any:
     if isinstance(value, dict | list):
         raise ParseError("a key is a mapping or list; if this is a {{placeholder}}, quote it", _line(event))
     try:
-        return as_key(value)
+        plain = type(event) is events.ScalarEvent and event.ctag is None
+        return as_key(resolve_key(event.value) if plain else value)
     except ValueError as error:
         raise ParseError(str(error), _line(event)) from None
 
@@ -220,13 +243,13 @@ def _tagged(event: Any) -> Any:
     tag = str(event.ctag)
     if tag == f"{_TAG}binary":
         try:
-            return base64.b64decode(event.value).decode(errors="replace")
+            return base64.b64decode(re.sub("[\r\n]", "", event.value), validate=True).decode(errors="replace")
         except ValueError:
             raise ParseError("a !!binary value is not base64", _line(event)) from None
     if tag not in _TYPED_TAGS:
         return event.value
     value = resolve(event.value)
-    if isinstance(value, str) or (isinstance(value, float) and not math.isfinite(value)):
+    if type(value) not in _TYPED_TAGS[tag] or (isinstance(value, float) and not math.isfinite(value)):
         raise ParseError(f"a value is no !!{tag.removeprefix(_TAG)}", _line(event))
     return value
 
@@ -248,7 +271,7 @@ class _Anchors:
         self._characters += characters
         if self._nodes > MAX_ALIASED_NODES or self._characters > MAX_DOCUMENT_BYTES:
             limit = f"{MAX_ALIASED_NODES:,} nodes or {MAX_DOCUMENT_BYTES >> 20} MiB"
-            raise ParseError(f"aliases expand past the limit of {limit}", _line(event))
+            raise LimitError(f"aliases expand past the limit of {limit}", _line(event))
         if depth + height > MAX_DEPTH:
             raise _too_deep(_line(event))
         return value

@@ -1,9 +1,16 @@
 """Plain YAML scalars as kubectl reads them. Neither YAML 1.1 nor 1.2 agrees with it."""
 
+import json
 import math
 import re
-import struct
+from array import array
+from collections.abc import Callable
+from decimal import Decimal
 from functools import lru_cache
+from typing import Any
+
+from _ruamel_yaml import CParser
+from ruamel.yaml.events import ScalarEvent
 
 Scalar = str | int | float | bool | None
 
@@ -18,9 +25,38 @@ _INTEGER = re.compile(r"[-+]?(?:0[xX][0-9a-fA-F]+|0[bB][01]+|0[oO][0-7]+|(?P<oct
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
 _FRACTION = re.compile(r"\.[0-9]+(?:_[0-9]+)*(?:[eE][-+]?[0-9]+(?:_[0-9]+)*)?")
 
+COLON_REFUSAL = "found unexpected ':'"
+_STAND_IN = "\ufdd0"  # one of the characters that Unicode reserves for a program's own use
+# Tags are passed over. After a quote, a bracket or a space, a colon may part a key from its value.
+_INNER_COLON = re.compile(r"""((?<![^\s[{,])![^\s,"']*|^%TAG.*)|(?<=[^\s"'[\]{},]):(?=\S)""", re.MULTILINE)
+
+
+def events_with_colons(data: bytes) -> Callable[[], Any]:
+    """kubectl takes `{image: web:1}`, and ruamel's old libyaml does not. Such colons go through it in disguise."""
+    text = data.decode(json.detect_encoding(data))
+    if not re.search(rf"{_STAND_IN}|\\(u|U0000)(?i:fdd0)", text):
+        text = _INNER_COLON.sub(lambda found: found[1] or _STAND_IN, text)
+    parser = CParser(text.encode())
+
+    def next_event() -> Any:
+        event = parser.get_event()
+        if type(event) is ScalarEvent:
+            event.value = event.value.replace(_STAND_IN, ":")
+        return event
+
+    return next_event
+
 
 @lru_cache(maxsize=4096)
 def resolve(text: str) -> Scalar:
+    value = resolve_key(text)
+    # kubectl goes through JSON, where a whole number has no fraction.
+    whole = type(value) is float and value.is_integer() and abs(value) < 2**63
+    return int(Decimal(repr(value))) if whole else value
+
+
+def resolve_key(text: str) -> Scalar:
+    """A key becomes text before it gets to JSON, so a whole float is still a float."""
     if text in _WORDS:
         return _WORDS[text]
     if text[0] == ".":
@@ -32,15 +68,14 @@ def resolve(text: str) -> Scalar:
         number = int(digits, 8 if integer["octal"] else 0)
         if -(2**63) <= number < 2 ** (63 if digits[0] == "+" else 64):
             return number
+    if re.fullmatch(r"0b[-+][01]{1,63}", digits):
+        return int(digits[2:], 2)
     return _real(text) if _FLOAT.fullmatch(digits) else text
 
 
 def _real(text: str) -> Scalar:
     number = float(text.replace("_", ""))
-    if math.isinf(number):
-        return text
-    # kubectl goes through JSON, where a whole number has no fraction.
-    return int(number) if number.is_integer() and abs(number) < 2**63 else number
+    return text if math.isinf(number) else number
 
 
 def as_key(value: Scalar) -> str:
@@ -49,10 +84,17 @@ def as_key(value: Scalar) -> str:
         raise ValueError("a key is null")
     if isinstance(value, bool):
         return str(value).lower()
+    if isinstance(value, int) and value >= 2**63:
+        raise ValueError("a key is too large a number; quote it")
     if not isinstance(value, float):
         return str(value)
-    if not math.isfinite(value):
-        return {math.inf: ".inf", -math.inf: "-.inf"}.get(value, ".nan")
-    # The shortest text that gives the same 32-bit float.
-    packed = struct.pack("f", max(-3.4e38, min(value, 3.4e38)))
-    return next(text for n in range(1, 10) if struct.pack("f", float(text := f"{value:.{n}g}")) == packed or n == 9)
+    # Go's shortest text that gives the same 32-bit float.
+    single = _single(value)
+    if not math.isfinite(single):
+        return {math.inf: ".inf", -math.inf: "-.inf"}.get(single, ".nan")
+    short = next(text for n in range(9) if _single(float(text := f"{single:.{n}e}")) == single)
+    return f"{Decimal(short):f}" if -4 <= int(short.partition("e")[2]) < 6 else short
+
+
+def _single(number: float) -> float:
+    return array("f", [number])[0]

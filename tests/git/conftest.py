@@ -1,0 +1,31 @@
+import os
+import shlex
+
+import pytest
+
+from auditor.sandbox.programs import install
+
+
+class Renderers:
+    """Puts the real programs on PATH, behind scripts that note each run."""
+
+    def __init__(self, home):
+        self.real = install("kustomize", "kubernetes-helm")
+        self._log = home / "runs"
+        self._log.touch()
+        self.folder = home / "bin"
+        self.folder.mkdir()
+        for name in ("kustomize", "helm"):
+            log, program = shlex.quote(str(self._log)), shlex.quote(str(self.real / name))
+            (self.folder / name).write_text(f'#!/bin/sh\necho {name} >> {log}\nexec {program} "$@"\n')
+            (self.folder / name).chmod(0o755)
+
+    def runs(self, name):
+        return self._log.read_text().split().count(name)
+
+
+@pytest.fixture
+def renderers(tmp_path, monkeypatch):
+    found = Renderers(tmp_path)
+    monkeypatch.setenv("PATH", f"{found.folder}{os.pathsep}{os.environ['PATH']}")
+    return found

@@ -1,0 +1,93 @@
+"""Short ways to read a repository, and two small ones to read."""
+
+import json
+
+from auditor.git.checkout import Capabilities, CheckoutReader
+from auditor.model.settings import Settings, Source
+from tests.support.objects import deployment
+
+MARKER = "hunter2marker"
+
+
+def cluster():
+    return Capabilities("v1.34.3", ("example.com/v1", "example.com/v1/Widget"), "context")
+
+
+def reader(repo, *sources, **settings):
+    sources = tuple(Source(path=it) if isinstance(it, str) else it for it in sources)
+    return CheckoutReader(Settings(repo=str(getattr(repo, "path", repo)), sources=sources, **settings))
+
+
+def read(repo, *sources, **settings):
+    return reader(repo, *sources, **settings).read(cluster)
+
+
+def names(checkout):
+    """Of a checkout that must be whole."""
+    assert (checkout.tip.state, checkout.problems) == ("ok", []), checkout
+    return found(checkout)
+
+
+def found(checkout):
+    return sorted(it.key.name for it in checkout.manifests)
+
+
+def problem(checkout):
+    """The only one."""
+    (only,) = checkout.problems
+    return str(only)
+
+
+def link(repo, path, target):
+    (repo.path / path).parent.mkdir(parents=True, exist_ok=True)
+    (repo.path / path).symlink_to(target)
+
+
+OVERLAYS = {
+    "base/kustomization.yaml": """\
+resources: [web.yaml]
+configMapGenerator:
+- name: settings
+  envs: [settings.env]
+secretGenerator:
+- name: login
+  literals: [password=hunter2marker]
+""",
+    "base/settings.env": "LEVEL=info\n",
+    "base/web.yaml": "# The shop.\n---\n"
+    + json.dumps(deployment(envFrom=[{"configMapRef": {"name": "settings"}}, {"secretRef": {"name": "login"}}])),
+    "components/team/kustomization.yaml": "kind: Component\ncommonAnnotations: {team: shop}\n",
+    "overlays/dev/kustomization.yaml": "resources: [../../base]\nnamePrefix: dev-\n",
+    "overlays/prod/kustomization.yaml": """\
+resources: [../../base]
+components: [../../components/team]
+namePrefix: prod-
+patches:
+- path: replicas.yaml
+""",
+    "overlays/prod/replicas.yaml": """\
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec: {replicas: 3}
+""",
+}
+
+CHART = {
+    "charts/shop/Chart.yaml": "apiVersion: v2\nname: shop\nversion: 1.0.0\n",
+    "charts/shop/values.yaml": "level: info\n",
+    "charts/shop/templates/settings.yaml": """\
+{{- /* What the chart was told. */}}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ .Release.Name }}-settings
+  labels:
+    app.kubernetes.io/managed-by: {{ .Release.Service }}
+data:
+  level: {{ .Values.level }}
+  namespace: {{ .Release.Namespace }}
+  minor: {{ .Capabilities.KubeVersion.Minor | quote }}
+  widgets: {{ .Capabilities.APIVersions.Has "example.com/v1/Widget" | quote }}
+""",
+}

@@ -1,0 +1,116 @@
+import json
+
+import pytest
+
+from auditor.model.objects import Unread
+from auditor.model.settings import GitSettings, Source
+from tests.git.reading import CHART, MARKER, cluster, link, names, problem, read, reader
+from tests.git.servers import http_server
+from tests.support.objects import config_map, crd
+
+pytestmark = pytest.mark.usefixtures("renderers")
+
+SHOP = "charts/shop"
+SECRET = "apiVersion: v1\nkind: Secret\nmetadata: {name: login}\nstringData:\n  user: admin\n  password: %s\n"
+
+
+def test_a_chart_is_told_its_release_values_and_cluster(repo):
+    repo.commit(CHART | {"env/a, b.yaml": "level: warn", "env/b.yaml": "level: debug"})
+    source = Source(path=SHOP, release="blue", namespace="shop", values=("env/a, b.yaml", "./env/b.yaml"))
+    (manifest,) = read(repo, source).manifests
+    assert manifest.body()["data"] == {"level": "debug", "namespace": "shop", "minor": "34", "widgets": "true"}
+    assert str(manifest.key) == "ConfigMap shop/blue-settings"
+    assert (manifest.file, manifest.line) == (f"{SHOP}/templates/settings.yaml", 2)
+
+
+def test_defaults_crds_and_dependencies_in_the_repository(repo):
+    dependency = "dependencies: [{name: common, version: 1.0.0, repository: 'file://../common'}]"
+    link(repo, f"{SHOP}/templates/linked.yaml", "../../../shared.yaml")
+    files = {
+        f"{SHOP}/Chart.yaml": CHART[f"{SHOP}/Chart.yaml"] + dependency,
+        f"{SHOP}/crds/widgets.yaml": crd("example.com", "Widget"),
+        "charts/common/Chart.yaml": "apiVersion: v2\nname: common\nversion: 1.0.0\n",
+        "charts/common/templates/map.yaml": config_map("common"),
+        "shared.yaml": config_map("linked"),
+    }
+    repo.commit(CHART | files)
+    result = read(repo, SHOP)
+    assert names(result)
+    assert {it.key.name: it.file for it in result.manifests} == {
+        "widgets.example.com": f"{SHOP}/crds/widgets.yaml",
+        "common": "charts/common/templates/map.yaml",
+        "linked": "shared.yaml",
+        "shop-settings": f"{SHOP}/templates/settings.yaml",
+    }
+    assert {it.key.namespace for it in result.manifests} == {"context"}
+
+
+def test_random_values_are_not_compared(repo):
+    repo.commit(CHART | {f"{SHOP}/templates/login.yaml": SECRET % "x{{ randAlphaNum 20 }}"})
+    manifests = {it.key.kind: it for it in read(repo, SHOP).manifests}
+    assert (manifests["Secret"].encrypted, manifests["ConfigMap"].encrypted) == (True, False)
+    assert manifests["Secret"].body()["stringData"] == {"user": "admin", "password": "ENC[AES256_GCM,random]"}
+
+
+@pytest.mark.parametrize("value", ["{{ fail .Values.password }}", "*{{ .Values.password }}", "{{ .Values.a.b }}"])
+def test_a_failed_render_names_the_template_and_quotes_no_secret(repo, value):
+    repo.commit(CHART | {f"{SHOP}/templates/login.yaml": SECRET % value, f"{SHOP}/values.yaml": f"password: {MARKER}"})
+    result = read(repo, SHOP)
+    assert problem(result).startswith(f"{SHOP}/templates/login.yaml")
+    assert MARKER not in problem(result)
+    assert not result.manifests
+
+
+@pytest.mark.parametrize(
+    ("files", "values", "expected"),
+    [
+        ({}, "gone.yaml", "gone.yaml: the values file does not exist"),
+        ({}, "../v.yaml", "leads out of the repository"),
+        ({"v.yaml": "a: 1\nb: [\n"}, "v.yaml", "v.yaml:3: not valid YAML"),
+        ({"v.yaml": "a: ENC[AES256_GCM,data:AAAA]"}, "v.yaml", "v.yaml: encrypted by SOPS"),
+        ({"dependency": "oci://registry.example/db"}, None, "missing in charts/ directory"),
+        ({"dependency": "file://../../../db"}, None, "leads out of the repository"),
+    ],
+)
+def test_what_a_chart_lacks_is_named(repo, files, values, expected):
+    if location := files.get("dependency"):
+        dependency = f"dependencies: [{{name: db, version: 1.0.0, repository: '{location}'}}]"
+        files = {f"{SHOP}/Chart.yaml": CHART[f"{SHOP}/Chart.yaml"] + dependency}
+    repo.commit(CHART | files)
+    assert expected in problem(read(repo, Source(path=SHOP, values=(values,) if values else ())))
+
+
+def test_a_chart_reads_neither_disk_nor_network(repo, tmp_path):
+    with http_server(tmp_path) as server:
+        repo.commit(CHART | {f"{SHOP}/values.schema.json": json.dumps({"$ref": f"{server.url}/schema.json"})})
+        assert names(read(repo, SHOP)) == ["shop-settings"]
+        assert not server.requests
+    link(repo, f"{SHOP}/outside", tmp_path / "runs")
+    repo.commit()
+    assert "leads out of the repository" in problem(read(repo, SHOP))
+
+
+def test_the_users_environment_does_not_reach_helm(repo, monkeypatch, tmp_path):
+    monkeypatch.setenv("AUDITOR_GIT_TOKEN", MARKER)
+    script = tmp_path / "bin/helm"
+    script.write_text(script.read_text().replace("exec", f"export -p > {tmp_path}/environment\nexec"))
+    repo.commit(CHART)
+    assert names(read(repo, SHOP))
+    assert MARKER not in (tmp_path / "environment").read_text()
+
+
+def test_an_endless_template_is_ended(repo):
+    loop = "{{ range until 99999 }}{{ range until 99999 }}{{ end }}{{ end }}"
+    repo.commit(CHART | {f"{SHOP}/templates/loop.yaml": loop})
+    assert "longer than the limit of 0.3 s" in problem(read(repo, SHOP, git=GitSettings(render_seconds=0.3)))
+
+
+def test_the_cluster_is_asked_only_for_a_render(repo):
+    repo.commit(CHART)
+    again = reader(repo, SHOP)
+    assert "no connection" in problem(again.read(lambda: Unread("no connection")))
+    (before,) = again.read(cluster).manifests
+    repo.commit({"README.md": "Hello"})
+    assert again.read(pytest.fail).manifests[0] is before
+    repo.commit({f"{SHOP}/values.yaml": "level: debug"})
+    assert again.read(cluster).manifests[0].body()["data"]["level"] == "debug"
