@@ -54,6 +54,6 @@ def _entails(new: str, old: str) -> bool:
     if was and now and (was[1], was[4]) == (now[1], now[4]):
         slack = (float(now[3]) - float(was[3])) * (1 if was[1] == "<" else -1)
         return slack < 0 or (slack == 0 and not now[2])
-    if now and now[1] == ">" and not now[2]:
+    if now and now[1] == ">" and not now[2]:  # any other bound may hold for an absent field, read as 0
         return old in ("*", "?*")
     return not _OPERATOR.search(old) and not _OPERATOR.search(new) and wildcard(old, new)
