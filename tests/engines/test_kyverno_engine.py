@@ -64,6 +64,12 @@ def test_an_existing_exception_counts_only_as_it_grows(edits, expected):
     assert after_editing(exception(), edits) == expected
 
 
+def test_a_rule_cannot_be_renamed_into_an_exception():
+    old = edited(cluster_policy(), {"spec rules 0 name": "other"})
+    assert events([old, exception()], [cluster_policy(), exception()]) == ONE
+    assert events([cluster_policy(), exception()], [old, exception()]) == set()
+
+
 def test_removing_an_exception_or_the_filters_is_stricter():
     assert events([*POLICIES, exception(), kyverno_config()], POLICIES) == set()
 

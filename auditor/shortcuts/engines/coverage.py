@@ -13,9 +13,6 @@ class Coverage(NamedTuple):
     match: Sequence[Clause] = (EVERYTHING,)
     exclude: Sequence[Clause] = ()
 
-    def excluding(self, clauses: Sequence[Clause]) -> "Coverage":
-        return Coverage(self.match, [*self.exclude, *clauses])
-
     def losses(self, new: "Coverage") -> Iterator[str]:
         """What this covers and `new` may not."""
         for clause in self.match:

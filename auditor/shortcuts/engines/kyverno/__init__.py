@@ -57,7 +57,8 @@ class Kyverno(Engine):
             if new is None:
                 yield from changes.deleted(old.key, result_name(old.key), before, after)
             else:
-                yield from changes.weakened(old.key, result_name(old.key), old.key, _policy_weakenings(old, new))
+                found = _policy_weakenings(old, new, after)
+                yield from changes.weakened(old.key, result_name(old.key), old.key, found)
         for was, now in changes.changed_exemptions(before, after, _is_exception):
             earlier, exception = PolicyException.of(was) if was else None, PolicyException.of(now)
             for key, name in _names(after).items():
@@ -111,11 +112,18 @@ def _names(objects: Objects) -> dict[Key, str]:
     return {key: result_name(key) for key, live in objects.items() if _is_policy(live)}
 
 
-def _policy_weakenings(old: Live, new: Live) -> Iterator[Weakening]:
+def _exceptions(objects: Objects) -> list[PolicyException]:
+    return [PolicyException.of(it) for it in objects.values() if _is_exception(it)]
+
+
+def _policy_weakenings(old: Live, new: Live, after: Objects) -> Iterator[Weakening]:
     was, now = body_of(old), body_of(new)
     if text(now, "metadata", "annotations", _SCORED) == "false" != text(was, "metadata", "annotations", _SCORED):
         yield Weakening("scope", "is no longer scored, so its failures are reported as warnings")
-    yield from (classic if old.key.group == CLASSIC_GROUP else cel_policies).weakenings(was, now)
+    if old.key.group == CLASSIC_GROUP:
+        yield from classic.weakenings(was, now, [clause for it in _exceptions(after) for clause in it.exempts(old.key)])
+    else:
+        yield from cel_policies.weakenings(was, now)
 
 
 def _controller_loosenings(old: Live, new: Live | None, after: Objects) -> Iterator[Loosening]:
@@ -161,7 +169,7 @@ def _admitted(objects: Objects) -> list[Coverage]:
 
 
 def _outlines(objects: Objects) -> Iterator[Outline]:
-    exceptions = [PolicyException.of(it) for it in objects.values() if _is_exception(it)]
+    exceptions = _exceptions(objects)
     admitted = _admitted(objects)
     for key, name in _names(objects).items():
         spec = spec_of(objects[key])

@@ -36,7 +36,8 @@ _RULE_FIELDS = (*_SELECTING_FIELDS, "name", "validate", "context", "reportProper
 _PROSE = ("message", "messageExpression")
 
 
-def weakenings(old_policy: Object, new_policy: Object) -> Iterator[Weakening]:
+def weakenings(old_policy: Object, new_policy: Object, exempt: list[Clause]) -> Iterator[Weakening]:
+    """`exempt` is what exceptions take from the policy: a rule can be renamed into one."""
     old, new = mapping(old_policy, "spec"), mapping(new_policy, "spec")
     if lost := _controllers(old_policy) - _controllers(new_policy):
         yield Weakening("scope", f"rules are no longer generated for {listing(lost)}")
@@ -52,17 +53,14 @@ def weakenings(old_policy: Object, new_policy: Object) -> Iterator[Weakening]:
         yield Weakening("scope", "the webhook has a new match condition")
     yield from other_changes(old, new, _SPEC_FIELDS)
     for rule in mappings(old, "rules"):
-        yield from _fate(rule, old, new)
+        yield from _fate(rule, old, new, exempt)
 
 
 def coverages(spec: Object, exempt: list[Clause]) -> list[Coverage]:
     """For each rule, what it checks, less its exceptions; and where it refuses."""
     found = []
     for rule in mappings(spec, "rules"):
-        names = [prefix + text(rule, "name") for prefix in ("", "autogen-", "autogen-cronjob-")]
-        found.append(
-            _coverage(rule).excluding([it for it in exempt if any(it.admits("rules", name) for name in names)])
-        )
+        found.append(_coverage(rule, exempt))
         if areas := _enforced(rule, spec):
             found.append(Coverage([clause for it in areas for clause in it.match], areas[-1].exclude))
     return found
@@ -79,12 +77,13 @@ def subject_matter(spec: Object) -> tuple[frozenset[str], Reach]:
     return words, reach(words)
 
 
-def _fate(rule: Object, old: Object, new: Object) -> Iterator[Weakening]:
+def _fate(rule: Object, old: Object, new: Object, exempt: list[Clause]) -> Iterator[Weakening]:
     """A rule survives if any rule, whatever its name and place, does all that it did."""
     name = text(rule, "name")
     namesake = None
     for candidate in sorted(mappings(new, "rules"), key=lambda it: text(it, "name") != name):
-        found = list(_rule_weakenings(rule, old, candidate, new))
+        found = list(narrowings(_coverage(rule, exempt), _coverage(candidate, exempt)))
+        found += _rule_weakenings(rule, old, candidate, new)
         if not found:
             return
         if text(candidate, "name") == name:
@@ -94,7 +93,6 @@ def _fate(rule: Object, old: Object, new: Object) -> Iterator[Weakening]:
 
 
 def _rule_weakenings(old: Object, old_spec: Object, new: Object, new_spec: Object) -> Iterator[Weakening]:
-    yield from narrowings(_coverage(old), _coverage(new))
     was, now = (
         jmespath_conditions(it.get("preconditions")) | cel_conditions(it, "celPreconditions") for it in (old, new)
     )
@@ -114,12 +112,14 @@ def _rule_weakenings(old: Object, old_spec: Object, new: Object, new_spec: Objec
     yield from other_changes(old_rest, new_rest, _RULE_FIELDS)
 
 
-def _coverage(rule: Object) -> Coverage:
+def _coverage(rule: Object, exempt: list[Clause]) -> Coverage:
     match = clauses(rule.get("match"))
     if mapping(rule, "validate").keys() & {"pattern", "anyPattern", "podSecurity"}:
         # These check nothing on deletion, so naming the other two operations narrows nothing.
         match = [it if "operations" in it.fields else it.having(operations=["CREATE", "UPDATE"]) for it in match]
-    return Coverage(match, clauses(rule.get("exclude")))
+    names = [prefix + text(rule, "name") for prefix in ("", "autogen-", "autogen-cronjob-")]
+    excepted = [it for it in exempt if any(it.admits("rules", name) for name in names)]
+    return Coverage(match, clauses(rule.get("exclude")) + excepted)
 
 
 def _enforced(rule: Object, spec: Object) -> list[Coverage]:
