@@ -124,8 +124,7 @@ class _Reading:
         from auditor.git.overlays import deployed, unclear
 
         eligible = {it.folder for it in found if self._selection.takes(it.kustomization.path)}
-        # A kustomization that cannot be read may be the overlay of any other.
-        unknown = [it.faults[0] for it in found if it.folder in eligible and it.faults and not it.settings]
+        unknown = [it.faults[0] for it in found if it.folder in eligible and not it.is_understood]
         if unknown or not all(it.lasting for it in part.layout.unread):
             self._unread += unknown
             return

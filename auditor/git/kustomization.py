@@ -44,7 +44,7 @@ class Inputs:
     links: dict[str, str] = field(default_factory=dict)
     folders: set[str] = field(default_factory=set)  # of the bases and components
     resources: set[str] = field(default_factory=set)  # files and remote bases that it deploys, components aside
-    generated_from: set[str] = field(default_factory=set)
+    generated_from: set[str] = field(default_factory=set)  # files that Flux would decrypt first
     remote: bool = False
     reaches_out: bool = False  # a kustomization reads a file outside its own folder
     faults: list[Unreadable] = field(default_factory=list)
@@ -52,6 +52,11 @@ class Inputs:
     @property
     def folder(self) -> str:
         return parent_of(self.kustomization.path)
+
+    @property
+    def is_understood(self) -> bool:
+        """Otherwise it may be the overlay of any other, or the base."""
+        return not self.faults or (bool(self.settings) and self.folder not in self.folders)
 
     @property
     def is_component(self) -> bool:
@@ -69,6 +74,8 @@ class Tracer:
         """Goes on after a fault, so that a broken overlay's bases are still known to be bases."""
         inputs = Inputs(kustomization)
         _Trace(self, self._tree, inputs, remote_bases).kustomization(inputs.folder, "resources", None, 0)
+        if inputs.folder in inputs.folders:
+            inputs.faults.append(Unreadable("the kustomization is among its own bases", kustomization.path))
         return inputs
 
     def documents(self, entry: Entry) -> tuple[list[Any], Lines]:
@@ -172,7 +179,8 @@ class _Trace:
                     continue
                 here = _Place(place.folder, place.file, line)
                 try:
-                    entry = self._find(text.split("=", 1)[-1] if steps[-1] == "files" else text, here)
+                    path = text.split("=", 1)[-1] if steps[-1] == "files" else text
+                    entry = self._find(path, here, quotable=path == text)  # `key=…` may be a misplaced literal
                     if entry and entry.mode == FOLDER:
                         raise here.fault(f"{entry.path or '.'} is a folder, where a file is needed")
                 except Unreadable as error:
@@ -180,10 +188,10 @@ class _Trace:
                     continue
                 if entry:
                     self._add(entry, place.folder)
-                    if steps in generated:
+                    if steps in generated and steps[0] != "configmapgenerator":
                         self._inputs.generated_from.add(entry.path)
 
-    def _find(self, text: str, place: _Place, *, may_be_remote: bool = True) -> Entry | None:
+    def _find(self, text: str, place: _Place, *, may_be_remote: bool = True, quotable: bool = True) -> Entry | None:
         """None for a remote one that is allowed. The text is never quoted whole: a URL may hold a token."""
         if not _REMOTE.match(text):
             if _leads_out(place.folder, text):
@@ -192,7 +200,7 @@ class _Trace:
             if entry := self._tree.find(path, self._inputs.links):
                 return entry
             if not _HOST_AND_PATH.match(text):
-                shown = path if re.fullmatch(r"[-\w./ ]+", path) else "a file named here"
+                shown = path if quotable and re.fullmatch(r"[-\w./ ]+", path) else "a file named here"
                 raise place.fault(f"{shown} does not exist")
         if text.lower().removeprefix("git::").startswith("file:"):
             raise place.fault("a path leads out of the repository")

@@ -35,14 +35,13 @@ class Folder:
 
     def __init__(self, entry: Entry, listing: bytes, before: "Folder | None") -> None:
         self.path, self.id = entry.path, entry.id
-        self.entries: dict[str, Entry] = {}
         self.size: int | None = None
         self.layouts: dict[bool, Any] = {}
         known = before._rows if before else {}
         self._rows: dict[tuple[bytes, bytes, bytes], tuple[str, Entry]] = {
             row: known.get(row) or self._entry(*row) for row in _ENTRY.findall(listing)
         }
-        self.entries.update(self._rows.values())
+        self.entries = dict(self._rows.values())
         inherited = before.children.items() if before else ()
         self.children: dict[str, Folder] = {path: it for path, it in inherited if name_of(path) in self.entries}
 
@@ -83,12 +82,7 @@ class Tree:
         return self._follow(self._top, path, {} if links is None else links, [])
 
     def read(self, entry: Entry) -> bytes:
-        try:
-            data = read_blob(self._repository, pygit2.Oid(raw=entry.id))
-        except ParseError as error:
-            raise Unreadable(error.message, entry.path) from None
-        except GIT_ERRORS as error:
-            raise self._lost(entry.path, error) from None
+        data = self._content(entry)
         if data.startswith(LFS_POINTER):
             raise Unreadable("a Git LFS pointer, which is not read", entry.path)
         return data
@@ -108,13 +102,18 @@ class Tree:
             self._sizes[entry.id] = folder.size
         return self._sizes[entry.id]
 
+    def _content(self, entry: Entry) -> bytes:
+        try:
+            return read_blob(self._repository, pygit2.Oid(raw=entry.id))
+        except ParseError as error:
+            raise Unreadable(error.message, entry.path) from None
+        except GIT_ERRORS as error:
+            raise self._lost(entry.path, error) from None
+
     def _load(self, entry: Entry, before: Folder | None) -> Folder:
         if before and before.id == entry.id:
             return before
-        try:
-            return Folder(entry, self._repository.odb.read(pygit2.Oid(raw=entry.id))[1], before)
-        except GIT_ERRORS as error:
-            raise self._lost(entry.path, error) from None
+        return Folder(entry, self._content(entry), before)
 
     def _follow(self, start: Entry, path: str, links: dict[str, str], followed: list[str]) -> Entry | None:
         entry: Entry | None = start

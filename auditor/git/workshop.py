@@ -125,6 +125,8 @@ def workshop(tree: Tree, seconds: float, subject: str) -> Iterator[Workshop]:
             yield Workshop(Path(home).resolve(), tree, seconds, subject)
     except OSError as error:
         raise Unreadable(f"cannot be rendered: {error.strerror}", subject, lasting=False) from None
+    except ValueError:
+        raise Unreadable("cannot be rendered: a name holds a character that no program can be given", subject) from None
 
 
 def _limit(pid: int, seconds: float) -> None:

@@ -153,7 +153,8 @@ def _yaml_documents(data: bytes, lines: Lines | None) -> list[Document]:
         # For an unclosed quote or a missing colon, the trouble starts where the scanner did.
         scanning = error.context_mark and "scanning" in (error.context or "")
         mark = error.context_mark if scanning else error.problem_mark
-        raise ParseError(f"not valid YAML: {error.problem}", mark.line + 1 if mark else None) from None
+        hint = ", such as a tab, `@` or a backtick" if "cannot start any token" in str(error.problem) else ""
+        raise ParseError(f"not valid YAML: {error.problem}{hint}", mark.line + 1 if mark else None) from None
     except (YAMLError, UnicodeError) as error:
         line = data.count(b"\n", 0, getattr(error, "position", 0)) + 1
         raise ParseError("not valid YAML: a character is not printable UTF-8 or UTF-16", line) from None

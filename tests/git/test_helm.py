@@ -80,6 +80,12 @@ def test_what_a_chart_lacks_is_named(repo, files, values, expected):
     assert expected in problem(read(repo, Source(path=SHOP, values=(values,) if values else ())))
 
 
+@pytest.mark.parametrize("name", ['"a\\0b"', "--help", "[]", "a/../b"])
+def test_an_odd_name_is_a_problem(repo, name):
+    repo.commit(CHART | {f"{SHOP}/Chart.yaml": f"apiVersion: v2\nname: {name}\nversion: 1.0.0\n"})
+    assert problem(read(repo, SHOP)).startswith(f"{SHOP}/Chart.yaml: ")
+
+
 def test_a_chart_reads_neither_disk_nor_network(repo, tmp_path):
     with http_server(tmp_path) as server:
         repo.commit(CHART | {f"{SHOP}/values.schema.json": json.dumps({"$ref": f"{server.url}/schema.json"})})

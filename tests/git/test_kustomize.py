@@ -95,6 +95,11 @@ def test_the_base_of_an_overlay_that_does_not_parse_is_not_audited(repo):
     assert not result.manifests
 
 
+def test_a_cycle_is_a_problem_and_not_an_empty_repository(repo):
+    repo.commit({"a/kustomization.yaml": "resources: [../b]", "b/kustomization.yaml": "resources: [../a]"})
+    assert [it.message for it in read(repo).problems] == ["the kustomization is among its own bases"] * 2
+
+
 def test_files_and_symlinks_elsewhere_in_the_repository(repo):
     link(repo, "prod/linked", "../lib/a")
     kustomization = "resources: [linked, ../shared/two.yaml]\nnamePrefix: x-"
@@ -153,6 +158,7 @@ def test_remote_bases_are_fetched_only_when_allowed(repo, tmp_path):
     "files",
     [
         {"kustomization.yaml": f"secretGenerator: [{{name: a, literals: [{MARKER}]}}]"},
+        {"kustomization.yaml": f"secretGenerator: [{{name: a, files: [password={MARKER}]}}]"},
         {"kustomization.yaml": "resources: [a.yaml]", "a.yaml": secret("", password=MARKER)},
         {"kustomization.yaml": "resources: [a.yaml]", "a.yaml": f"kind: Secret\ndata: {{a: *{MARKER}}}"},
         {"kustomization.yaml": {"patches": [{"patch": f"kind: Secret\ndata: {MARKER}"}]}},

@@ -80,6 +80,13 @@ def test_encodings_and_line_ends_change_nothing(encoding, newline, file):
     assert (manifest.key, manifest.line, manifest.body(), problems) == (expected.key, 1, expected.body(), [])
 
 
+def test_colons_in_flow_style():
+    text = "{apiVersion: v1, kind: List, items: [\n{apiVersion: v1, kind: A, metadata: {name: system:a}}]}"
+    for encoding in ("utf-8", "utf-16"):
+        (manifest,) = parse_manifests(text.encode(encoding), "a.yaml").manifests
+        assert (manifest.key.name, manifest.body()["kind"]) == ("system:a", "A")
+
+
 def test_a_list_is_its_items_each_with_its_line():
     text = "apiVersion: v1\nkind: ConfigMapList\nitems:\n- metadata: {name: a}\n- metadata: {name: b}\n"
     manifests = parse_manifests(text.encode(), "a.yaml", "shop").manifests
