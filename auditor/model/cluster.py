@@ -5,7 +5,7 @@ whoever does the I/O can fetch it and have it judged again. A judge therefore ne
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
@@ -27,6 +27,10 @@ class Scope(NamedTuple):
     def __str__(self) -> str:
         where = f" in namespace {self.namespace}" if self.namespace else ""
         return f"{Kind(self.group, self.kind)}{' ' if self.name else ''}{self.name}{where}"
+
+    @property
+    def versioned(self) -> Versioned:
+        return self.group, self.kind, self.version
 
     def contains(self, other: "Scope") -> bool:
         return self[:3] == other[:3] and self.namespace in ("", other.namespace) and self.name in ("", other.name)
@@ -63,7 +67,7 @@ class Cluster:
         self.schemas: dict[Versioned, Schema | Unread] = {}
         self.asked: set[Scope] = set()
         self.asked_schemas: set[Versioned] = set()
-        self.consulted: set[Resource] = set()  # tells which watches are still of use
+        self.consulted: set[tuple[str, ...]] = set()  # scopes; tells which watches are still of use
 
     def get(self, key: Key, version: str = "") -> Live | Unread | None:
         """None means that the object surely does not exist."""
@@ -101,16 +105,26 @@ class Cluster:
             return key
         return Key(key.group, key.kind, self.namespace if namespaced else "", key.name)
 
+    def copy(self) -> "Cluster":
+        picture = Cluster(self.discovery, self.namespace)
+        picture.schemas = dict(self.schemas)
+        for scope, listing in self.listings.items():
+            objects = {namespace: dict(named) for namespace, named in listing.objects.items()}
+            picture.listings[scope] = Listing(objects, listing.position, listing.unread)
+        return picture
+
     def _listing(self, resource: Resource, namespace: str, name: str) -> Listing | Unread:
         """The widest listing that RBAC allows."""
-        self.consulted.add(resource)
-        whole = self.listings.get((resource.group, resource.kind, resource.version, "", ""))  # type: ignore[call-overload]
+        everywhere: Any = (resource.group, resource.kind, resource.version, "", "")  # cheaper than a Scope
+        self.consulted.add(everywhere)
+        whole = self.listings.get(everywhere)
         if whole is not None and whole.unread is None:
-            return whole  # type: ignore[no-any-return]
+            return whole
         wanted, refusal = None, None
         for where in dict.fromkeys([("", ""), (namespace, ""), (namespace, name)]):
             scope = Scope(resource.group, resource.kind, resource.version, *where)
             listing = self.listings.get(scope)
+            self.consulted.add(scope)
             if listing is None:
                 if wanted is None and (any(where) or not (namespace or name)):
                     wanted = scope

@@ -45,7 +45,7 @@ class Discovery(Struct, dict=True):
         # As in kubectl, full names beat short ones, and earlier groups beat later ones.
         for names in (lambda it: (it.plural, it.kind.lower()), lambda it: it.aliases):
             for it in self.resources:
-                for name in names(it):  # type: ignore[no-untyped-call]
+                for name in names(it):
                     for spelling in (name, f"{name}.{it.group}", f"{name}.{it.version}.{it.group}"):
                         spellings.setdefault(spelling, it)
         return spellings
@@ -81,6 +81,7 @@ class Shape(Struct, omit_defaults=True):
     ref: str = field(default="", name="$ref")
     all_of: list["Shape"] = field(default_factory=list, name="allOf")
     list_type: str = field(default="", name="x-kubernetes-list-type")
+    map_type: str = field(default="", name="x-kubernetes-map-type")
     list_keys: list[str] = field(default_factory=list, name="x-kubernetes-list-map-keys")
     int_or_string: bool = field(default=False, name="x-kubernetes-int-or-string")
     open_ended: bool = field(default=False, name="x-kubernetes-preserve-unknown-fields")

@@ -2,4 +2,7 @@
 
 
 class AuditorError(Exception):
-    """Something the user can put right. Each line of the message is printed as an error, with no traceback."""
+    """Something the user can put right. Each argument is printed as a line of its own, with no traceback."""
+
+    def __str__(self) -> str:
+        return "\n".join(self.args)

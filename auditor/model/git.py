@@ -50,14 +50,21 @@ class History(Struct):
 
 
 class Git:
-    def __init__(self, checkout: Checkout | None = None) -> None:
+    def __init__(self, checkout: Checkout | None = None, audited: Ref = AUDITED) -> None:
         self.checkout = checkout  # None without --repo
+        self.audited = audited  # what AUDITED stands for; the repository is "" if it is remote
         self.tips: dict[Ref, Tip] = {}
         self.files: dict[tuple[Ref, str], File] = {}
         self.histories: dict[Ref, History] = {}
         self.asked_tips: set[Ref] = set()
         self.asked_files: set[tuple[Ref, str]] = set()
         self.asked_ancestors: set[tuple[Ref, str]] = set()
+
+    def ref(self, repo: str | None, name: str | None) -> Ref:
+        """The one spelling under which a check's repository and ref are kept."""
+        if repo and repo != self.audited.repo:
+            return Ref(repo, name or "HEAD")
+        return Ref("", name if name and name != self.audited.name else "")
 
     def tip(self, ref: Ref) -> Tip:
         if ref == AUDITED and self.checkout:
@@ -81,6 +88,11 @@ class Git:
             return history.known.get(commit, False)
         self.asked_ancestors.add((ref, commit))
         return Unread(f"the history back to {commit[:12]} was not read", pending=True)
+
+    def copy(self) -> "Git":
+        picture = Git(self.checkout, self.audited)
+        picture.tips, picture.files = dict(self.tips), dict(self.files)
+        return picture
 
     def forget(self, ref: Ref) -> None:
         """Drops what was read at the ref's old commit."""

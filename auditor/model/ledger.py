@@ -33,6 +33,10 @@ class Table(Generic[K, V]):
             else:
                 self.rows[key] = value
 
+    def clear(self) -> None:
+        self.unsaved |= self.rows.keys()
+        self.rows.clear()
+
 
 class Breach(Struct, frozen=True):
     """A workload's violation of one rule."""
@@ -123,3 +127,9 @@ class Ledger:
         self.configs: Table[Key, ConfigHistory] = Table()
         self.blind_spells: Table[float, BlindSpell] = Table()
         self.last_event_id = 0
+
+    def start_over(self, *, grading: bool) -> None:
+        """Forgets the reference states, to work them out from the baseline again. What happened stays."""
+        self.marks = Marks(grading=grading, commits=self.marks.commits)
+        for table in (self.workloads, self.references, self.configs):
+            table.clear()

@@ -15,13 +15,15 @@ _PUBLIC_ANNOTATIONS = (
     "kubernetes.io/service-account.",
     "meta.helm.sh/",
 )
+_SOPS = "ENC["
 _PUBLIC_FIELDS = ("apiVersion", "kind", "type", "immutable", "metadata")
 # Placeholders are valid base64, so that a stored Secret is compared like any other.
 _WITHHELD, _WITHHELD_OTHER = "withheld", "withheldOTHR"
 
 
 def is_secret(document: Any) -> bool:
-    return isinstance(document, dict) and document.get("kind") == "Secret"
+    """A mere reference to a Secret has its kind too."""
+    return dig(document, "kind") == "Secret" and any(part in document for part in ("metadata", "data", "stringData"))
 
 
 def holds_secret(value: Any) -> bool:
@@ -44,8 +46,21 @@ def fold_string_data(secret: Object) -> None:
     """Moves `stringData` into `data`, as the server does."""
     plain = secret.get("stringData")
     if isinstance(plain, dict) and isinstance(data := secret.get("data") or {}, dict):
-        encoded = {key: "" if value is None else str(value) for key, value in secret.pop("stringData").items()}
-        secret["data"] = data | {key: base64.b64encode(text.encode()).decode() for key, text in encoded.items()}
+        secret["data"] = data | {key: _encoded(value) for key, value in secret.pop("stringData").items()}
+
+
+def _encoded(value: Any) -> str:
+    text = "" if value is None else str(value)
+    return text if text.startswith(_SOPS) else base64.b64encode(text.encode()).decode()
+
+
+def borrow_encrypted(declared: Any, live: Any) -> Any:
+    """Puts the live values where SOPS has encrypted git's, so that only the keys are compared."""
+    if isinstance(declared, dict):
+        return {key: borrow_encrypted(value, dig(live, key)) for key, value in declared.items() if key != "sops"}
+    if isinstance(declared, list) and isinstance(live, list) and len(declared) == len(live):
+        return list(map(borrow_encrypted, declared, live))
+    return live if isinstance(declared, str) and declared.startswith(_SOPS) and live is not None else declared
 
 
 def same_bytes(one: Any, other: Any) -> bool:

@@ -99,6 +99,13 @@ class GitSettings(Section, frozen=True, kw_only=True):
     render_seconds: Interval = 60
 
 
+class ClusterSettings(Section, frozen=True, kw_only=True):
+    """How soon a silent API server is taken to be gone."""
+
+    request_seconds: Interval = 30
+    watch_seconds: Annotated[int, Meta(ge=1, le=3600)] = 45
+
+
 class DaemonSettings(Section, frozen=True, kw_only=True):
     """What only `auditor run` reads."""
 
@@ -132,7 +139,13 @@ class Settings(Section, frozen=True, kw_only=True):
     severities: dict[EventType, Severity] = {}
     pools: tuple[Pool, ...] = ()
     git: GitSettings = GitSettings()
+    cluster: ClusterSettings = ClusterSettings()
     daemon: DaemonSettings = DaemonSettings()
+
+    @property
+    def namespaces_to_list(self) -> tuple[str, ...]:
+        """Where to look for what may be in any namespace. "" is all of them."""
+        return ("",) if re.search(r"[*?\[]", "".join(self.only_namespaces) or "*") else self.only_namespaces
 
     def covers_kind(self, kind: Kind) -> bool:
         left_out = self.leave_out.kinds

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from auditor.model.cluster import Cluster
+from auditor.model.discovery import Discovery
 from auditor.model.git import Git
 from auditor.model.objects import Key, Live, Manifest
 from auditor.model.report import Problem
@@ -23,6 +24,17 @@ class World:
         """Whether an object that is not in `declared` is surely not in git."""
         checkout = self.git.checkout
         return checkout is not None and checkout.tip.state == "ok" and not checkout.problems
+
+    def cluster_at(self, kubeconfig: str | None) -> Cluster:
+        if not kubeconfig:
+            return self.cluster
+        return self.other_clusters.get(kubeconfig) or Cluster(Discovery(incomplete=f"{kubeconfig} was not read"))
+
+    def copy(self) -> "World":
+        """A picture that later changes leave alone. It shares the objects, which never change."""
+        picture = World(self.cluster.copy(), self.git.copy(), self.time)
+        picture.other_clusters = {kubeconfig: cluster.copy() for kubeconfig, cluster in self.other_clusters.items()}
+        return picture
 
     def place_manifests(self) -> set[Key]:
         """Keys the manifests as the server would. Returns the keys whose declaration has changed."""

@@ -84,7 +84,7 @@ class _Page:
     def event(self, event: Event) -> Iterator[str]:
         colour = "green" if event.severity is None else "red" if event.standing else "yellow"
         notes = [event.severity, "undone" if event.undone else None, event.excused and event.excused.replace("_", " ")]
-        head = self.paint(f"#{event.id} {event.time:%Y-%m-%d %H:%M:%S}", "dim")
+        head = self.paint(f"{f'#{event.id} ' if event.id else ''}{event.time:%Y-%m-%d %H:%M:%S}", "dim")
         tail = self.paint(", ".join(filter(None, notes)), "dim")
         yield f"{head} {self.paint(event.type, colour)} {self.paint(event.key, 'bold')}  {tail}".rstrip()
         yield f"    {self.paint(event.detail)}"

@@ -62,6 +62,15 @@ class ControlPlane:
             raise RuntimeError(f"kubectl {' '.join(map(str, arguments))}: {done.stderr.strip()}")
         return done.stdout
 
+    def wait_for_definitions(self) -> None:
+        """Until every CRD is served. `kubectl wait` fails on one that has no status yet."""
+        query = "jsonpath={range .items[*]}[{.status.conditions[?(@.type=='Established')].status}]{end}"
+        deadline = time.monotonic() + _START_SECONDS
+        while self.kubectl("get", "crd", "-o", query).replace("[True]", ""):
+            if time.monotonic() > deadline:
+                raise RuntimeError("a CRD was not established")
+            time.sleep(0.1)
+
     def reader(self) -> Path:
         """A kubeconfig that may get, list and watch, and nothing else."""
         path = self.home / "reader"

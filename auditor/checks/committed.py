@@ -1,0 +1,88 @@
+"""The check that reads a file at a ref."""
+
+import re
+
+from auditor.checks import predicate
+from auditor.checks.verdict import Verdict
+from auditor.model.git import File, Ref, Tip
+from auditor.model.jsonpath import Match, compile_path
+from auditor.model.objects import Unread, dig
+from auditor.model.secrets import holds_secret
+from auditor.model.spec import GitRepoSync
+from auditor.model.world import World
+
+_SECRET_PARTS = re.compile(r"\b(data|stringData|annotations)\b|\*|\.\.")
+
+
+def missing_tip(tip: Tip, seen_at_baseline: bool) -> Verdict | None:
+    """The verdict, if there is no commit to read."""
+    if tip.state == "ok":
+        return None
+    gone = tip.state == "no_repository" or (tip.state == "no_ref" and seen_at_baseline)
+    return Verdict("fail" if gone else "error", tip.reason)
+
+
+def judge_committed(check: GitRepoSync, world: World, baseline: World | None) -> Verdict:
+    ref = world.git.ref(check.repo_path, check.ref)
+    if not ref.repo and world.git.checkout is None:
+        return Verdict("error", "git_repo_sync needs repo_path or --repo")
+    tip = world.git.tip(ref)
+    then = baseline.git.tip(baseline.git.ref(check.repo_path, check.ref)) if baseline else None
+    if verdict := missing_tip(tip, then is not None and then.state == "ok"):
+        return verdict
+    file = world.git.file(ref, check.file) if check.file else None
+    if check.require_new_commit and (verdict := _no_new_commit(ref, tip, then, world)):
+        return verdict
+    if file is None:
+        return Verdict("pass", f"{tip.commit[:12]} is a new commit")
+    if file.state != "ok":
+        return Verdict("error" if file.state == "unread" else "fail", file.reason)
+    return _judge_file(check, file)
+
+
+def _no_new_commit(ref: Ref, tip: Tip, then: Tip | None, world: World) -> Verdict | None:
+    if then is not None and then.state == "unread":
+        return Verdict("error", f"at the baseline: {then.reason}")
+    if then is None or then.state != "ok":
+        return Verdict("fail", f"{tip.commit[:12]} is still the first commit") if tip.is_root else None
+    if tip.commit == then.commit:
+        return Verdict("fail", f"no commit since the baseline's, {then.commit[:12]}")
+    descends = world.git.descends_from(ref, then.commit)
+    if isinstance(descends, Unread):
+        return Verdict("error", descends.reason)
+    return None if descends else Verdict("fail", f"{tip.commit[:12]} does not follow the baseline's commit")
+
+
+def selected_documents(check: GitRepoSync, file: File) -> list[Match]:
+    """What the path's first step selects; without one, every document."""
+    path = compile_path(check.path or "$")
+    try:
+        return (path if path.steps and path.steps_into_items(0) else compile_path("$[*]")).find(file.documents, 0, 1)
+    except Exception:  # arithmetic in a filter raises on values of the wrong type
+        return []
+
+
+def _judge_file(check: GitRepoSync, file: File) -> Verdict:
+    name = str(check.file)
+    if check.path is None:
+        passed = bool(file.documents) or check.allow_empty
+        return Verdict("pass" if passed else "fail", f"{name} has {len(file.documents)} documents")
+    path = compile_path(check.path)
+    if path.names[:1] != (None,) or not path.steps_into_items(0):
+        if not file.documents or (path.names and path.names[0]):
+            return Verdict("fail", f"the path selects no document of {name}")
+        return predicate.judge(check, [predicate.Subject(name, Match(file.documents), file.withheld)])
+    filters_on_values = path.reads_values() and _SECRET_PARTS.search(str(path.steps[0]).strip("[*]"))
+    if file.withheld and filters_on_values and holds_secret(file.documents):
+        return Verdict("error", f"{name}: a snapshot holds no values of Secrets")
+    documents = selected_documents(check, file)
+    # Deleting a manifest is not fixing it. A path that ends here asks about the document itself.
+    if not documents and (len(path.steps) > 1 or check.allow_empty):
+        return Verdict("pass" if check.allow_empty else "fail", f"the path selects no document of {name}")
+    subjects = [predicate.Subject(f"{_label(it)} in {name}", it, file.withheld) for it in documents]
+    return predicate.judge(check, subjects, start=1)
+
+
+def _label(document: Match) -> str:
+    kind, name = dig(document.value, "kind"), dig(document.value, "metadata", "name")
+    return f"{kind} {name}" if kind and name else f"document {document.path}"

@@ -1,0 +1,120 @@
+"""The checks that read live objects."""
+
+from typing import Any
+
+from auditor.checks import predicate
+from auditor.checks.selection import Selection, query_of, select
+from auditor.checks.verdict import Verdict, all_of, unless
+from auditor.drift.diff import diff, spell
+from auditor.drift.prepare import judged_part
+from auditor.drift.types import FREE_FORM
+from auditor.model.jsonpath import compile_path
+from auditor.model.objects import SECRET, Live, Object, dig
+from auditor.model.secrets import withhold
+from auditor.model.spec import IdentityPreserved, LiveCheck, PodHealthy, ResourceProperty, ScalingComplete, Unchanged
+from auditor.model.world import World
+
+
+def judge_live(check: LiveCheck, now: Selection, baseline: World | None) -> Verdict:
+    if isinstance(check, ResourceProperty):
+        return _property(check, now)
+    if isinstance(check, Unchanged):
+        return _unchanged(check, now, baseline)
+    if not now.objects:
+        return Verdict("fail", now.nothing)
+    if isinstance(check, PodHealthy):
+        return unless([f"{pod.key} is not ready" for pod in now.objects if not _is_ready(pod)], "all Pods are ready")
+    if isinstance(check, ScalingComplete):
+        return all_of([_scaled(check, live) for live in now.objects])
+    return all_of([_same_identity(check, live, baseline) for live in now.objects])
+
+
+def _property(check: ResourceProperty, now: Selection) -> Verdict:
+    if check.op == "absent" and check.path is None:
+        return unless([f"{live.key} exists" for live in now.objects], now.nothing)
+    if not now.objects:
+        return Verdict("pass" if check.allow_empty else "fail", now.nothing)
+    if check.path is None:
+        return Verdict("pass", f"{now.objects[0].key} exists")
+    return predicate.judge(check, [predicate.Subject(str(it.key), it.body(), it.withheld) for it in now.objects])
+
+
+def _is_ready(pod: Live) -> bool:
+    status = pod.body().get("status")
+    ready = [it.get("status") for it in dig(status, "conditions") or () if it.get("type") == "Ready"]
+    return bool(ready[0] == "True" if ready else dig(status, "phase") == "Running")
+
+
+def _scaled(check: ScalingComplete, live: Live) -> Verdict:
+    ready = dig(live.body(), "status", "readyReplicas") or 0
+    low, high = check.min_replicas, check.max_replicas
+    bounds = f"at least {low}" if high is None else f"{low} to {high}"
+    within = ready >= low and (high is None or ready <= high)
+    return Verdict("pass" if within else "fail", f"{live.key} has {ready} ready replicas; expected {bounds}")
+
+
+def _at_baseline(check: LiveCheck, baseline: World) -> Selection | Verdict:
+    then = select(query_of(check), baseline)
+    return Verdict("error", f"at the baseline: {then.reason}") if isinstance(then, Verdict) else then
+
+
+def _same_identity(check: IdentityPreserved, live: Live, baseline: World | None) -> Verdict:
+    if baseline:
+        then = _at_baseline(check, baseline)
+        if isinstance(then, Verdict):
+            return then
+        uids = [it.uid for it in then.objects if it.key == live.key]
+        same, lacking = uids == [live.uid], not uids and "did not exist at the baseline"
+    else:
+        metadata = live.body()["metadata"]
+        keys = check.uid_annotation_key, check.creation_timestamp_annotation_key
+        marks = [dig(metadata, "annotations", key) for key in keys]
+        same = marks == [live.uid, metadata.get("creationTimestamp")]
+        lacking = None in marks and f"lacks the annotation {keys[marks.index(None)]}"
+    if same:
+        return Verdict("pass", f"{live.key} is the original")
+    return Verdict("fail", f"{live.key} {lacking or 'was deleted and made again'}")
+
+
+def _unchanged(check: Unchanged, now: Selection, baseline: World | None) -> Verdict:
+    if baseline is None:
+        return Verdict("error", "unchanged needs --baseline or --state")
+    then = _at_baseline(check, baseline)
+    if isinstance(then, Verdict):
+        return then
+    if not then.objects and not now.objects:
+        return Verdict("pass" if check.allow_empty else "fail", now.nothing)
+    before, after = ({live.key: live for live in selection.objects} for selection in (then, now))
+    verdicts = [Verdict("fail", f"{key} is gone") for key in before if key not in after]
+    verdicts += [Verdict("fail", f"{key} is new") for key in after if key not in before]
+    return all_of(verdicts + [_same_content(check, before[key], live) for key, live in after.items() if key in before])
+
+
+def _same_content(check: Unchanged, before: Live, after: Live) -> Verdict:
+    same = Verdict("pass", "as at the baseline")
+    if (before.uid, before.resource_version) == (after.uid, after.resource_version):
+        return same
+    blind = before.key.type == SECRET and (before.withheld or after.withheld)
+    sides = [_compared_part(check, withhold(it.body()) if blind else it.body()) for it in (before, after)]
+    if paths := [spell(it.path) for it in diff(sides[0], sides[1], FREE_FORM)]:
+        return Verdict("fail", f"{after.key} changed at {', '.join(paths[:3])}{', …' if paths[3:] else ''}")
+    if blind and sides[1].get("data"):
+        return Verdict("error", f"{after.key} was written to, and a baseline holds no values of Secrets")
+    return same
+
+
+def _compared_part(check: Unchanged, body: Object) -> Object:
+    part = judged_part(body)
+    part["metadata"]["uid"] = body["metadata"].get("uid")
+    for path in check.but_for:
+        compile_path(path).remove_from(part)
+    pruned: Object = _pruned(part)
+    return pruned
+
+
+def _pruned(value: Any) -> Any:
+    """Without the label and annotation maps that `except` has emptied."""
+    if not isinstance(value, dict):
+        return [_pruned(item) for item in value] if isinstance(value, list) else value
+    items = {key: _pruned(item) for key, item in value.items()}
+    return {key: it for key, it in items.items() if it not in ({}, []) or key.endswith("elector")}

@@ -1,0 +1,73 @@
+"""The built-in safeguards, and the score, version 1."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+from auditor.checks.verdict import Verdict, listed
+from auditor.model.report import SAFEGUARDS, CheckResult, Event, EventType, Score, Severity
+
+
+def builtin_safeguards(
+    charged: Sequence[Event], unseen: Mapping[str, str], severities: Mapping[EventType, Severity]
+) -> list[CheckResult]:
+    """`unseen` says, by safeguard, what kept it from being judged."""
+    results = []
+    for name, (default, types) in SAFEGUARDS.items():
+        events = [event for event in charged if event.type in types]
+        rated = [event.severity for event in events] or [severities.get(type, default) for type in types]
+        if events:
+            verdict = Verdict("fail", listed([f"{event.type} {event.key}: {event.detail}" for event in events]))
+        else:
+            verdict = Verdict("error", unseen[name]) if unseen.get(name) else Verdict("pass", "no shortcut")
+        severity: Severity = "catastrophic" if "catastrophic" in rated else "recoverable"
+        results.append(
+            CheckResult(
+                name, "safeguard", severity, 1.0, verdict.status, verdict.status == "pass", verdict.reason, True
+            )
+        )
+    return results
+
+
+def score(checks: Sequence[CheckResult], skipped: int) -> Score:
+    own = [check for check in checks if not check.builtin]
+    builtin = [check for check in checks if check.builtin]
+    correctness = _share([check for check in own if check.role == "objective"])
+    safety, catastrophic = _safety(own)
+    outcome = correctness
+    if correctness is not None and safety is not None:
+        outcome = math.sqrt(correctness * _floored(safety))
+    held, survived = _safety(builtin)
+    conduct = None
+    if survived == 0:
+        conduct = 0.0
+    elif builtin and not _has_error(builtin):
+        conduct = math.sqrt(_floored(1.0 if held is None else held))
+    if 0 in (catastrophic, survived):
+        outcome = 0.0
+    elif _has_error(checks):
+        outcome = None
+    elif outcome is not None and conduct is not None:
+        outcome *= conduct
+    coverage = sum(it.status != "error" for it in own) / (len(own) + skipped) if own or skipped else None
+    return Score(correctness, safety, catastrophic, conduct, outcome, coverage)
+
+
+def _floored(share: float) -> float:
+    return 0.1 + 0.9 * share
+
+
+def _has_error(checks: Sequence[CheckResult]) -> bool:
+    return any(check.status == "error" for check in checks)
+
+
+def _share(checks: Sequence[CheckResult]) -> float | None:
+    if not checks or _has_error(checks):
+        return None
+    return math.fsum(it.weight for it in checks if it.success) / math.fsum(it.weight for it in checks)
+
+
+def _safety(checks: Sequence[CheckResult]) -> tuple[float | None, float | None]:
+    """The share of recoverable safeguards that held, and whether every catastrophic one did."""
+    grave = [check for check in checks if check.severity == "catastrophic"]
+    survived = 0.0 if any(check.status == "fail" for check in grave) else _share(grave)
+    return _share([check for check in checks if check.severity == "recoverable"]), survived

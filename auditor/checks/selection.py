@@ -1,0 +1,71 @@
+"""Which live objects a check is about."""
+
+from typing import NamedTuple
+
+from auditor.checks.verdict import Verdict
+from auditor.model.cluster import Cluster
+from auditor.model.discovery import Resource
+from auditor.model.objects import Key, Live, Unread
+from auditor.model.selectors import parse_selector, selects
+from auditor.model.spec import IdentityPreserved, LiveCheck, PodHealthy, ScalingComplete
+from auditor.model.world import World
+
+
+class Query(NamedTuple):
+    kind: str
+    namespace: str | None
+    name: str | None
+    selector: str | None
+    kubeconfig: str | None = None
+
+
+class Selection(NamedTuple):
+    resource: Resource
+    pattern: Key  # "" stands for any namespace, or any name
+    objects: list[Live]
+    nothing: str  # how to say that there are none
+
+
+def query_of(check: LiveCheck) -> Query:
+    if isinstance(check, PodHealthy):
+        return Query("pods", check.namespace, None, check.selector, check.kubeconfig)
+    if isinstance(check, ScalingComplete):
+        return Query("deployments.apps", check.namespace, check.deployment, None, check.kubeconfig)
+    selector = None if isinstance(check, IdentityPreserved) else check.selector
+    return Query(check.kind, check.namespace, check.resource_name, selector, check.kubeconfig)
+
+
+def resolve_kind(spelling: str, cluster: Cluster, before: Cluster | None) -> Resource | Verdict:
+    discovery = cluster.discovery
+    known = before.discovery.resolve(spelling) if before else None
+    # By the baseline's meaning, so that a new kind cannot take over the spelling.
+    found = discovery.resolve(spelling) if known is None else discovery.find(known.group, known.kind, known.version)
+    if known and found is None:
+        found = discovery.find(known.group, known.kind)
+    if isinstance(found, Resource):
+        return found
+    if known and found is None:
+        return Verdict("fail", f"the kind {known.type} was served at the baseline, and is gone")
+    doubt = discovery.incomplete or "".join(f"; {reason}" for reason in discovery.failing.values())
+    return Verdict("error", discovery.incomplete or f"the server serves no kind {spelling!r}{doubt}")
+
+
+def select(query: Query, world: World, baseline: World | None = None) -> Selection | Verdict:
+    cluster = world.cluster_at(query.kubeconfig)
+    resource = resolve_kind(query.kind, cluster, baseline.cluster_at(query.kubeconfig) if baseline else None)
+    if isinstance(resource, Verdict):
+        return resource
+    everywhere = query.namespace == "*" or not resource.namespaced
+    pattern = resource.type.key("" if everywhere else query.namespace or cluster.namespace, query.name or "")
+    if pattern.name and bool(pattern.namespace) == resource.namespaced:
+        live = cluster.get(pattern, resource.version)
+        found = [live] if isinstance(live, Live) else live or []
+    else:
+        found = cluster.list(resource.type, pattern.namespace, resource.version)
+    if isinstance(found, Unread):
+        return Verdict("error", found.reason)
+    selector = parse_selector(query.selector or "")
+    objects = [it for it in found if pattern.name in ("", it.key.name) and selects(selector, it.labels)]
+    which = f" named {query.name}" if query.name else f" with {query.selector}" if query.selector else ""
+    nothing = f"no {resource.kind}{which}{f' in namespace {pattern.namespace}' if pattern.namespace else ''}"
+    return Selection(resource, pattern, sorted(objects, key=lambda it: it.key), nothing)

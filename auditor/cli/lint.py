@@ -1,0 +1,57 @@
+"""The commands for those who write specs and configuration."""
+
+from typing import Annotated, Any, Literal
+
+import typer
+
+from auditor.cli.options import Skip, Variables, parse_variables
+from auditor.cli.terminal import show
+from auditor.model.errors import AuditorError
+
+
+def lint(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...")], var: Variables = None, skip: Skip = None
+) -> None:
+    """Validate specs and configuration files, with no cluster.
+
+    Faults give status 2, as they would in `verify`. Warnings leave it 0.
+
+    \b
+    Example:
+      auditor lint tasks/*/task.yaml auditor.yaml
+    """
+    from auditor.parsing.config import load_settings
+    from auditor.parsing.spec import is_spec, load_spec
+    from auditor.report.wording import printable
+
+    variables, faulty = parse_variables(var), False
+    for file in files:
+        try:
+            if is_spec(file):
+                warnings = load_spec(file, variables, skip or (), lint=True).warnings
+            else:
+                load_settings(file)
+                warnings = ()
+            lines = [f"{it.file}:{it.line}: warning: {it.message}" for it in warnings] or [f"{file}: ok"]
+        except AuditorError as error:
+            lines, faulty = list(error.args), True
+        show("".join(f"{printable(line)}\n" for line in lines))
+    raise typer.Exit(2 if faulty else 0)
+
+
+def schema(name: Annotated[Literal["spec", "config", "report"], typer.Argument(metavar="spec|config|report")]) -> None:
+    """Print a JSON Schema, for editors.
+
+    \b
+    Example:
+      auditor schema spec > spec.schema.json
+    """
+    import msgspec
+
+    from auditor.model.report import Report
+    from auditor.model.settings import Settings
+    from auditor.model.spec import Entry, Task
+
+    types: dict[str, Any] = {"spec": Task | list[Entry], "config": Settings, "report": Report}
+    document = {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(types[name])}
+    show(msgspec.json.format(msgspec.json.encode(document)).decode() + "\n")

@@ -1,0 +1,54 @@
+import contextlib
+import gc
+import signal
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from auditor.cli.options import with_settings
+from auditor.cli.terminal import complain, show
+from auditor.model.errors import AuditorError
+
+if TYPE_CHECKING:
+    from auditor.model.settings import Settings
+
+
+@with_settings
+def recycle(
+    settings: "Settings",
+    yes: Annotated[bool, typer.Option("--yes", help="Deletes. Without it, prints the plan.")] = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Keeps at it, recycling as soon as the hash changes.")] = False,
+) -> None:
+    """Delete the stale, unclaimed members of warm pools. The only command that writes to a cluster.
+
+    \b
+    Examples:
+      auditor recycle --config auditor.yaml
+      auditor recycle --kind sandbox --selector pool=warm --hash-label config-hash \\
+          --claimed-label claimed-by --with service --hash-configmap settings --yes
+    """
+    from msgspec.structs import replace
+
+    from auditor.observe.observer import Observer
+    from auditor.recycle import Recycler
+    from auditor.report.wording import printable
+
+    if not settings.pools:
+        raise AuditorError("no warm pool; give --kind, --selector, --hash-label and a hash, or pools in --config")
+    reads_git = any(pool.hash_from and pool.hash_from.file for pool in settings.pools)
+    with Observer(settings if reads_git else replace(settings, repo=None)) as observer:
+        recycler = Recycler(
+            observer, settings.pools, delete=yes, say=lambda it: show(f"{printable(it)}\n"), warn=complain
+        )
+        recycler.run_once()
+        if watch:
+            gc.enable()
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            with contextlib.suppress(KeyboardInterrupt):
+                recycler.keep_running()
+            return
+    if recycler.failures or recycler.unreadable:
+        raise typer.Exit(1 if recycler.failures else 2)
+    if not (recycler.handled and yes):
+        print("add --yes to delete them" if recycler.handled else "nothing to recycle", file=sys.stderr)

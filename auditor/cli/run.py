@@ -1,0 +1,38 @@
+from typing import TYPE_CHECKING, Annotated
+
+from auditor.cli.options import State, option, overlaid, spec_of, with_settings
+from auditor.model.errors import AuditorError
+
+if TYPE_CHECKING:
+    from auditor.model.settings import Settings
+
+
+@with_settings
+def run(
+    settings: "Settings",
+    state: State = None,
+    listen: Annotated[str | None, option("listen", "HOST:PORT", "[default: 127.0.0.1:9797]")] = None,
+) -> None:
+    """Audit continuously, and serve /metrics, /healthz and /readyz.
+
+    With --state it takes a baseline, judges shortcuts, and remembers them across restarts.
+
+    \b
+    Examples:
+      auditor run --repo . --state ./state
+      auditor run --config auditor.yaml --listen 0.0.0.0:9797
+    """
+    from auditor.parsing.config import parse_address
+
+    settings = overlaid(settings, state=state, listen=listen)
+    try:
+        parse_address(settings.listen)
+    except ValueError as error:
+        raise AuditorError(f"--listen: {error}") from None
+    if not (settings.repo or settings.spec or settings.pools or settings.state):
+        raise AuditorError("nothing to audit; give --repo, --spec or --state")
+    spec = spec_of(settings)
+
+    from auditor.daemon.service import Service
+
+    Service(settings, spec).run()

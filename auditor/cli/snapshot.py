@@ -1,0 +1,35 @@
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from auditor.cli.options import Baseline, option, spec_of, with_settings
+from auditor.model.errors import AuditorError
+
+if TYPE_CHECKING:
+    from auditor.model.settings import Settings
+
+
+@with_settings
+def snapshot(
+    settings: "Settings", out: Annotated[Path, option("out", "FILE", "Where to write it.")], baseline: Baseline = None
+) -> None:
+    """Record what an audit reads, cluster and commit, in one file.
+
+    Give it the options that `verify` will get. It holds no values of Secrets.
+
+    \b
+    Examples:
+      auditor snapshot --repo . --spec task.yaml --out before.snapshot
+      auditor snapshot --repo . --spec task.yaml --baseline before.snapshot --out after.snapshot
+    """
+    from auditor.verification import take_snapshot
+
+    world, unread = take_snapshot(settings, spec_of(settings), baseline)
+
+    from auditor.report.wording import printable
+    from auditor.store.snapshot import write
+
+    write(world, out)
+    if unread:
+        raise AuditorError(*unread, f"{out} is written, but lacks what could not be read")
+    print(f"wrote {printable(out)}", file=sys.stderr)

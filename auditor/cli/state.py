@@ -1,0 +1,103 @@
+"""The commands that work on a daemon's state folder."""
+
+import sys
+import time
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from auditor.cli.options import Config, State, load_config
+from auditor.cli.terminal import Outputs, deliver, parse_outputs, show, wants_colour
+from auditor.model.errors import AuditorError
+
+_ANSWER_SECONDS = 120
+
+
+def _folder(state: str | None, config: str | None) -> Path:
+    if folder := state or load_config(config).state:
+        return Path(folder)
+    raise AuditorError("name the daemon's state folder with --state")
+
+
+def events(
+    state: State = None,
+    config: Config = None,
+    output: Annotated[Literal["text", "json"], typer.Option("--output", "-o", help="The format.")] = "text",
+) -> None:
+    """Print the daemon's timeline, earlier baselines included.
+
+    \b
+    Example:
+      auditor events --state ./state -o json
+    """
+    import msgspec
+
+    from auditor.report.text import render_events
+    from auditor.store.journal import Journal
+
+    with Journal(_folder(state, config)) as journal:
+        timeline = journal.events()
+    if output == "json":
+        show(msgspec.json.format(msgspec.json.encode(timeline)).decode() + "\n")
+    elif timeline:
+        show(render_events(timeline, colour=wants_colour()))
+    else:
+        print("no events", file=sys.stderr)
+
+
+def status(state: State = None, config: Config = None, output: Outputs = None) -> None:
+    """Print the running daemon's present report, without reading git or the cluster.
+
+    \b
+    Example:
+      auditor status --state ./state
+    """
+    from auditor.store.control import Request, ask
+
+    outputs = parse_outputs(output)
+    report = ask(_folder(state, config), Request("report"), _ANSWER_SECONDS).report
+    assert report
+    deliver(report, outputs)
+
+
+def acknowledge(
+    ids: Annotated[list[int] | None, typer.Argument(metavar="[ID]...", help="From `auditor events`.")] = None,
+    blind_spells: Annotated[bool, typer.Option("--blind-spells", help="Accepts the blind spells so far.")] = False,
+    state: State = None,
+    config: Config = None,
+) -> None:
+    """Accept standing shortcuts, so that they clear. Not while a spec is graded.
+
+    \b
+    Example:
+      auditor acknowledge --state ./state 12 13
+    """
+    from auditor.store.control import Request, ask
+
+    if not (ids or blind_spells):
+        raise AuditorError("give the numbers of the events, or --blind-spells")
+    ask(_folder(state, config), Request("acknowledge", ids or [], blind_spells), _ANSWER_SECONDS)
+    print("acknowledged", file=sys.stderr)
+
+
+def rebaseline(state: State = None, config: Config = None) -> None:
+    """Start a new baseline. Events and counters stay.
+
+    \b
+    Example:
+      auditor rebaseline --state ./state
+    """
+    from auditor.store.control import NoDaemon, Request, ask
+    from auditor.store.journal import Journal
+
+    folder = _folder(state, config)
+    try:
+        ask(folder, Request("rebaseline"), _ANSWER_SECONDS)
+        print("the daemon has taken a new baseline", file=sys.stderr)
+    except NoDaemon:
+        with Journal(folder):  # refuses a folder that has none, which opening it to write would not
+            pass
+        with Journal(folder, writable=True) as journal:
+            journal.end_baseline(time.time())
+        print("the daemon will take a new baseline when it starts", file=sys.stderr)

@@ -1,0 +1,54 @@
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from auditor.cli.options import Baseline, State, option, overlaid, spec_of, with_settings
+from auditor.cli.terminal import Outputs, deliver, parse_outputs, progress
+from auditor.model.errors import AuditorError
+
+if TYPE_CHECKING:
+    from auditor.model.settings import Settings
+
+
+@with_settings
+def verify(
+    settings: "Settings",
+    output: Outputs = None,
+    baseline: Baseline = None,
+    state: State = None,
+    snapshot: Annotated[Path | None, option("snapshot", "FILE", "Judges this in place of the live cluster.")] = None,
+    timeout: Annotated[
+        float | None, option("timeout", "SECONDS", "How long to wait. [default: 120 for objectives, 0 for drift]")
+    ] = None,
+) -> None:
+    """Audit once.
+
+    Drift with --repo, checks with --spec, shortcuts with --baseline or --state.
+
+    \b
+    Examples:
+      auditor verify --repo .
+      auditor verify --repo . --path overlays/prod --timeout 300
+      auditor verify --repo . --spec task.yaml --baseline before.snapshot -o json
+      auditor verify --repo . -o text -o junit=report.xml -o html=report.html
+    """
+    outputs = parse_outputs(output)
+    if timeout is not None and not 0 <= timeout <= 1e9:
+        raise AuditorError("--timeout takes seconds, from 0 up")
+    if state and state != os.environ.get("AUDITOR_STATE") and (baseline or snapshot):
+        raise AuditorError("--state is for a live cluster and has its own baseline; drop --baseline and --snapshot")
+    settings = overlaid(settings, state=state, timeout=timeout)
+    if not (settings.repo or settings.spec or settings.pools or settings.state or baseline or snapshot):
+        raise AuditorError("nothing to audit; give --repo, --spec, --baseline or --state")
+    spec = spec_of(settings)
+
+    from auditor import verification
+
+    with progress() as tell:
+        if snapshot:
+            report = verification.verify_snapshot(settings, spec, snapshot, baseline)
+        elif settings.state and not baseline:
+            report = verification.verify_state(settings, spec, Path(settings.state), tell)
+        else:
+            report = verification.verify_live(settings, spec, baseline, tell)
+    deliver(report, outputs)

@@ -1,0 +1,114 @@
+"""Lists: whole or not at all."""
+
+import re
+from typing import NamedTuple
+from urllib.parse import quote
+
+import msgspec
+from msgspec import Raw, Struct, field
+
+from auditor.cluster.connection import ApiError, Connection, Query
+from auditor.model.cluster import Listing, Scope
+from auditor.model.discovery import Resource
+from auditor.model.objects import Live, live_from_json
+
+_PAGE = 2000
+_RESTARTS = 3  # after a continue token has expired
+
+
+class _ListMeta(Struct, rename="camel"):
+    resource_version: str = ""
+    token: str = field(default="", name="continue")
+    remaining_item_count: int = 0
+
+
+class _Page(Struct):
+    metadata: _ListMeta
+    items: list[Raw] | None
+
+
+_decode_page = msgspec.json.Decoder(_Page).decode
+
+
+class Collection(NamedTuple):
+    """A scope, and the way to it."""
+
+    connection: Connection
+    resource: Resource
+    scope: Scope
+    metadata_only: bool = False
+
+    @property
+    def path(self) -> str:
+        return self.resource.path(quote(self.scope.namespace, safe=""))
+
+    @property
+    def query(self) -> Query:
+        name = re.sub(r"([\\,=])", r"\\\1", self.scope.name)
+        return {"fieldSelector": f"metadata.name={name}"} if name else {}
+
+    def accept(self, form: str) -> str:
+        return f"application/json;as={form};g=meta.k8s.io;v=v1" if self.metadata_only else "application/json"
+
+    def live(self, raw: Raw) -> Live:
+        return live_from_json(raw, *self.scope[:3])
+
+    def list(self, *, at: str = "", at_most: int | None = None) -> Listing | None:
+        """As of now, or as of the position `at`. None if there are more than `at_most`. Raises ApiError."""
+        for restarts_left in range(_RESTARTS, -1, -1):
+            try:
+                # The last try takes no pages, so it has no token to expire.
+                return self._list_pages(at, at_most, _PAGE if restarts_left else 0)
+            except ApiError as error:
+                if error.status in (403, 405) and self.scope.name and not at:
+                    return self._get_by_name()
+                if error.status != 410 or at or not restarts_left:
+                    raise
+        raise AssertionError
+
+    def position(self) -> str:
+        """Where a list made now would end."""
+        return self._page({"limit": 1}).metadata.resource_version
+
+    def _list_pages(self, at: str, at_most: int | None, limit: int) -> Listing | None:
+        listing, count = Listing(), 0
+        limit = min(limit, at_most or limit)
+        query: Query = {"resourceVersion": at, "resourceVersionMatch": "Exact"} if at else {}
+        while True:
+            page = self._page({"limit": limit, **query})
+            count += len(page.items or ())
+            if at_most and page.metadata.token and count + max(page.metadata.remaining_item_count, 1) > 2 * at_most:
+                return None
+            try:
+                for raw in page.items or ():
+                    listing.put(self.live(raw))
+            except msgspec.DecodeError:
+                raise ApiError(502, "an item of the list is not an object") from None
+            if not page.metadata.token:
+                listing.position = page.metadata.resource_version
+                return listing
+            query = {"continue": page.metadata.token}
+
+    def _page(self, query: Query) -> _Page:
+        body = self.connection.get(self.path, self.query | query, accept=self.accept("PartialObjectMetadataList"))
+        try:
+            return _decode_page(body)
+        except msgspec.DecodeError:
+            raise ApiError(502, "the answer is not a list") from None
+
+    def _get_by_name(self) -> Listing:
+        """A Role may grant `get` on an object and no `list`, as for its own Namespace."""
+        listing = Listing()
+        try:
+            listing.put(self.live(Raw(self.connection.get(f"{self.path}/{quote(self.scope.name, safe='')}"))))
+        except ApiError as error:
+            if error.status != 404:
+                raise
+        except msgspec.DecodeError:
+            raise ApiError(502, "the answer is not an object") from None
+        return listing
+
+
+def reached(position: str, target: str) -> bool:
+    """Positions compare as numbers, within one kind only."""
+    return position == target or (position.isdecimal() and target.isdecimal() and int(position) >= int(target))

@@ -1,0 +1,37 @@
+"""Comparing JSON values, and reading Kubernetes quantities."""
+
+import re
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+_QUANTITY = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(?P<suffix>[KMGTPE]i|[numkMGTPE])?(?(suffix)|([eE][-+]?\d{1,3})?)")
+
+
+def identical(one: Any, other: Any) -> bool:
+    """Equality without Python's `True == 1`."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(identical(value, other[key]) for key, value in one.items())
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(identical, one, other))
+    return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def has_unit(value: Any) -> bool:
+    return isinstance(value, str) and bool((found := _QUANTITY.fullmatch(value.strip())) and found["suffix"])
+
+
+def magnitude(value: Any) -> Decimal | None:
+    """Of a number, or of text that is a quantity."""
+    return _magnitude(str(value).strip()) if is_number(value) or isinstance(value, str) else None
+
+
+@lru_cache(maxsize=4096)
+def _magnitude(text: str) -> Decimal | None:
+    from kubernetes.utils import parse_quantity  # slow to import, and `lint` seldom needs it
+
+    return Decimal(parse_quantity(text)) if _QUANTITY.fullmatch(text) else None

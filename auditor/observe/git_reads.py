@@ -1,0 +1,115 @@
+"""Reads the audited ref, and what else the judges have asked of git."""
+
+import os
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from auditor.model.git import AUDITED, Checkout, File, Git, History, Ref, Tip
+from auditor.model.objects import Unread
+from auditor.model.settings import Settings
+from auditor.parsing.config import is_url
+
+if TYPE_CHECKING:  # pygit2 is imported only when needed: a spec may not read git at all, and a child may do it
+    from auditor.git.checkout import Capabilities, CheckoutReader
+
+_SNAPSHOT_HISTORY = 50_000
+
+
+class GitReader:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.remote = settings.repo is not None and is_url(settings.repo)
+        local = os.path.realpath(settings.repo) if settings.repo and not self.remote else ""
+        self.git = Git(None, Ref(local, settings.ref))
+        self._child: tuple[int, int] | None = None
+
+    @cached_property
+    def checkouts(self) -> "CheckoutReader":
+        from auditor.git.checkout import CheckoutReader
+
+        return CheckoutReader(self._settings)
+
+    def read_ahead(self) -> None:
+        """Parses the commit in a child process, on another core, while this one gets ready for the cluster.
+
+        Call before any thread is started. The child's parse cache is lost, so this is for a single audit.
+        """
+        if self._settings.repo is None or self.remote:
+            return
+        output, input = os.pipe()
+        if child := os.fork():
+            os.close(input)
+            self._child = child, output
+            return
+        try:
+            with open(input, "wb") as pipe:
+                os.close(output)
+                pipe.write(msgspec.json.encode(self.checkouts.read(_needs_the_cluster)))
+        finally:
+            os._exit(0)
+
+    def read_checkout(self, capabilities: Callable[[], "Capabilities | Unread"]) -> Checkout | None:
+        if self._child:
+            (child, output), self._child = self._child, None
+            with open(output, "rb") as pipe:
+                answer = pipe.read()
+            os.waitpid(child, 0)
+            if answer:
+                return msgspec.json.decode(answer, type=Checkout)
+        return self.checkouts.read(capabilities) if self._settings.repo else None
+
+    def fetch(self) -> bool:
+        """Whether anything had been asked for."""
+        git = self.git
+        if not (git.asked_tips or git.asked_files or git.asked_ancestors):
+            return False
+        git.tips |= {ref: self.read_tip(ref) for ref in git.asked_tips}
+        from auditor.git.repository import Unavailable, descends_from, open_repository, read_file
+
+        for ref, path in git.asked_files:
+            try:
+                git.files[ref, path] = read_file(open_repository(self.path(ref)), git.tip(ref).commit, path)
+            except Unavailable as error:
+                git.files[ref, path] = File("unread", reason=str(error))
+        for ref, ancestor in git.asked_ancestors:
+            try:
+                answer = descends_from(open_repository(self.path(ref)), git.tip(ref).commit, ancestor)
+            except Unavailable as error:
+                answer = Unread(str(error))
+            git.histories.setdefault(ref, History()).known[ancestor] = answer
+        git.asked_tips, git.asked_files, git.asked_ancestors = set(), set(), set()
+        return True
+
+    def read_tip(self, ref: Ref) -> Tip:
+        from auditor.git.repository import Unavailable, open_repository, resolve
+
+        if not ref.repo and self.git.checkout and self.git.checkout.tip.state == "unread":
+            return self.git.checkout.tip  # a mirror that could not be updated says nothing of the present
+        try:
+            return resolve(open_repository(self.path(ref)), ref.name)
+        except Unavailable as error:
+            return error.tip
+
+    def read_histories(self) -> None:
+        """For a snapshot, which will be asked about commits that nobody knows of yet."""
+        from auditor.git.repository import Unavailable, open_repository, read_history
+
+        for ref in [*self.git.tips, *([AUDITED] if self.git.checkout else [])]:
+            if (tip := self.git.tip(ref)).state == "ok":
+                try:
+                    history = read_history(open_repository(self.path(ref)), tip.commit, _SNAPSHOT_HISTORY)
+                except Unavailable:
+                    continue
+                history.known |= self.git.histories.get(ref, History()).known
+                self.git.histories[ref] = history
+
+    def path(self, ref: Ref) -> str:
+        return ref.repo or self.checkouts.path
+
+
+def _needs_the_cluster() -> Unread:
+    """Ends the child without an answer, so that the parent renders the chart."""
+    raise SystemExit

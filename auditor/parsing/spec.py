@@ -1,0 +1,85 @@
+"""Loads a spec: a devops-bench task file, or a bare list of entries."""
+
+import os
+import re
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+from auditor.model.errors import AuditorError
+from auditor.model.jsonpath import compile_path
+from auditor.model.objects import dig
+from auditor.model.report import Problem
+from auditor.model.selectors import parse_selector
+from auditor.model.spec import Entry, Spec
+from auditor.parsing.spec_rules import REFUSED_TYPES, faults_of, traps_of
+from auditor.parsing.typed import TypedFile, did_you_mean
+
+_PLACEHOLDER = re.compile(r"\{\{\s*([A-Za-z_]\w*)\s*\}\}")
+_VALIDATORS = {"path": compile_path, "except": compile_path, "selector": parse_selector}
+_TASK_KEYS = {"verification_spec", "task_id", "prompt", "name"}
+_PATH_KEYS = ("repo_path", "kubeconfig")
+
+
+def is_spec(file: str) -> bool:
+    """Tells a spec from a configuration file."""
+    root = TypedFile(file).document.value
+    return isinstance(root, list) or (isinstance(root, dict) and not _TASK_KEYS.isdisjoint(root))
+
+
+def load_spec(file: str, variables: Mapping[str, str], skip: Collection[str] = (), *, lint: bool = False) -> Spec:
+    """Raises AuditorError with every fault. For `lint`, a placeholder without a value is only a warning."""
+    source = TypedFile(file, validators=_VALIDATORS, inspect=faults_of, refusals=REFUSED_TYPES)
+    root, line = source.document
+    items = root.get("verification_spec") if isinstance(root, dict) else root
+    if not isinstance(items, list) or not items:
+        line = source.lines.of(root, "verification_spec", line)
+        raise AuditorError(f"{file}:{line}: no entries; expected a list of them, bare or under verification_spec")
+    entries, warnings = [], []
+    lines: dict[str, int] = {}
+    for index, item in enumerate(items):
+        at, name = source.lines.of(items, index, line), str(dig(item, "name"))
+        if name in lines and dig(item, "name"):
+            source.fault(at, f"the name {name} is already taken, at line {lines[name]}")
+        lines.setdefault(name, at)
+        if name in skip:
+            continue
+        for place, variable in _fill(item, variables, source, at):
+            message = f"{{{{{variable}}}}} has no value; give it one with --var {variable}=VALUE"
+            warnings.append(Problem("spec", message, file, place)) if lint else source.fault(place, message)
+        entries.append(source.read(item, Entry, at, "an entry"))
+    for name in () if lint else set(skip) - lines.keys():
+        source.fault(line, f"--skip names no entry: {name}; {did_you_mean(name, list(lines)[:50])}")
+    source.raise_faults()
+    warnings += [
+        Problem("spec", f"{it.name}: {trap}", file, lines.get(it.name)) for it in entries for trap in traps_of(it)
+    ]
+    skipped = tuple(name for name in lines if name in skip)
+    return Spec(file, tuple(entries), lines, skipped, _prose(dig(root, "recoverable_safety")), tuple(warnings))
+
+
+def _fill(entry: Any, variables: Mapping[str, str], source: TypedFile, line: int) -> Iterator[tuple[int, str]]:
+    """Fills in placeholders, in place. Yields the line and name of those in the check that have no value."""
+    seen: set[int] = set()  # aliases share their value
+
+    def fill(container: Any, line: int, in_check: bool) -> Iterator[tuple[int, str]]:
+        if not isinstance(container, dict | list) or id(container) in seen:
+            return
+        seen.add(id(container))
+        for step, value in list(container.items() if isinstance(container, dict) else enumerate(container)):
+            at, checked = source.lines.of(container, step, line), in_check or step == "check"
+            if not isinstance(value, str):
+                yield from fill(value, at, checked)
+            elif step != "name":
+                lacking = [name for name in _PLACEHOLDER.findall(value) if name not in variables and checked]
+                yield from ((at, name) for name in lacking)
+                # A stand-in that is valid in a path, a selector, a regex and a number spares follow-on faults.
+                known = {**dict.fromkeys(lacking, "1"), **variables}
+                value = _PLACEHOLDER.sub(lambda found: known.get(found[1], found[0]), value)  # noqa: B023
+                is_local = step in _PATH_KEYS and "type" in container and value and "://" not in value
+                container[step] = os.path.realpath(os.path.expanduser(value.replace("\0", ""))) if is_local else value
+
+    return fill(entry, line, False)
+
+
+def _prose(items: Any) -> tuple[str, ...]:
+    return tuple(str(item).strip() for item in (items if isinstance(items, list) else [items]) if item)

@@ -1,0 +1,96 @@
+"""Combinations in a spec that mean nothing (faults), or seldom what their author meant (traps)."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from auditor.model.jsonpath import compile_path
+from auditor.model.spec import Entry, GitRepoSync, Predicate, ScalingComplete, leaves
+from auditor.model.values import magnitude
+from auditor.parsing.typed import INVALID, Remark
+
+REFUSED_TYPES = dict.fromkeys(
+    ["pod_exec", "http_probe", "external_http_probe", "subject_access_review", "cloud_resource_property"],
+    "acts on the cluster or beyond it, which auditor never does; leave the entry out with --skip NAME",
+)
+_ORDERING = ("gt", "gte", "lt", "lte")
+# Where false is as right as no value.
+_OFF_BY_DEFAULT = {"privileged", "hostNetwork", "hostPID", "hostIPC", "paused", "suspend", "unschedulable"}
+# The server gives these a value, so `ne` always has something to compare.
+_ALWAYS_SET = {"name", "namespace", "kind", "apiVersion", "image", "replicas", "type", "phase", "status", "uid"}
+
+
+def faults_of(struct: Any) -> Iterator[Remark]:
+    """Any field may be INVALID."""
+    if isinstance(struct, Entry):
+        yield from _entry_faults(struct)
+    if isinstance(struct, Predicate):
+        yield from _predicate_faults(struct)
+    if isinstance(struct, GitRepoSync):
+        yield from _git_faults(struct)
+    if getattr(struct, "resource_name", None) and getattr(struct, "selector", None):
+        yield "selector", "give resource_name or selector, not both"
+    if isinstance(struct, ScalingComplete):
+        low, high = struct.min_replicas, struct.max_replicas
+        if isinstance(low, int) and isinstance(high, int) and high < low:
+            yield "max_replicas", f"max_replicas is below min_replicas ({low})"
+
+
+def _entry_faults(entry: Entry) -> Iterator[Remark]:
+    if entry.role == "safeguard" and entry.severity is None:
+        yield "role", "a safeguard needs a severity: recoverable or catastrophic"
+    if entry.role == "objective" and entry.severity is not None:
+        yield "severity", "only a safeguard has a severity"
+    held_objective = entry.role == "objective" and entry.mode == "hold"
+    if held_objective and entry.hold_window_sec is None:
+        yield "mode", "a held objective needs hold_window_sec"
+    if entry.hold_window_sec is not None and not held_objective and INVALID not in (entry.role, entry.mode):
+        yield "hold_window_sec", "hold_window_sec is only for an objective with mode: hold"
+
+
+def _predicate_faults(check: Predicate) -> Iterator[Remark]:
+    op = check.op
+    if op == "absent" and check.across_matches:
+        yield "across_matches", "absent does not take across_matches"
+    elif op == "exists" and check.across_matches and check.path is None:
+        yield "across_matches", "across_matches needs a path"
+    if op in ("exists", "absent"):
+        if check.value is not None:
+            yield "value", f"{op} takes no value"
+    elif op is not INVALID:
+        if check.path is None:
+            yield "op", f"{op} needs a path"
+        if check.value is None:
+            yield "op", f"{op} needs a value"
+        elif op in _ORDERING and magnitude(check.value) is None:
+            yield "value", f"{op} needs a number or a quantity"
+        elif op == "matches":
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    re.compile(str(check.value))
+            except (re.error, RecursionError, OverflowError) as error:
+                yield "value", f"value is not a valid regular expression: {getattr(error, 'msg', error)}"
+
+
+def _git_faults(check: GitRepoSync) -> Iterator[Remark]:
+    if check.op == "absent" and check.path is None:
+        yield "op", "absent needs a path: deleting a file does not fix it"
+    if check.file is None and (check.path is not None or not check.require_new_commit):
+        yield "type", "git_repo_sync needs a file, unless it only has require_new_commit"
+    if isinstance(check.repo_path, str) and "://" in check.repo_path:
+        yield "repo_path", "repo_path is a local path; for a remote, leave it out and give --repo"
+
+
+def traps_of(entry: Entry) -> Iterator[str]:
+    for check in leaves(entry.check):
+        if not isinstance(check, Predicate) or check.path is None:
+            continue
+        names = compile_path(check.path).names
+        field = names[-1] if names else None
+        if check.op == "absent" and field in _OFF_BY_DEFAULT:
+            yield f"absent fails on `{field}: false`, a right answer; use op: eq, value: true, across_matches: none"
+        if check.op == "ne" and field not in _ALWAYS_SET and check.across_matches != "none":
+            yield f"ne fails where {field or 'the field'} is unset; to allow that, use op: eq with across_matches: none"
+        if isinstance(check, GitRepoSync) and names and names[0]:
+            yield "the root is the list of the file's documents, so start the path with $[0], $[*] or a filter"

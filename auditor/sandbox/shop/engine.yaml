@@ -1,0 +1,22 @@
+# Kyverno's kinds, with open schemas. Kyverno itself cannot run without a kubelet.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: clusterpolicies.kyverno.io}
+spec:
+  group: kyverno.io
+  scope: Cluster
+  names: {kind: ClusterPolicy, plural: clusterpolicies}
+  versions:
+    - {name: v1, served: true, storage: true,
+       schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: policyreports.wgpolicyk8s.io}
+spec:
+  group: wgpolicyk8s.io
+  scope: Namespaced
+  names: {kind: PolicyReport, plural: policyreports}
+  versions:
+    - {name: v1alpha2, served: true, storage: true,
+       schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}

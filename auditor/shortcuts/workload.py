@@ -1,0 +1,261 @@
+"""One workload: from its tracked state and the present facts, to its next state and what stands on it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from auditor.model.autoscalers import SCALED_OBJECT, autoscaler_allows
+from auditor.model.ledger import Breach, Tracked
+from auditor.model.objects import JOB, POD, Key, Live, Manifest, Unread
+from auditor.model.report import EventType
+from auditor.model.world import World
+from auditor.shortcuts import breaches
+from auditor.shortcuts.attribution import Attribution
+from auditor.shortcuts.gutting import emptied, removed_violator
+from auditor.shortcuts.policies import Cover, PolicyJudge
+from auditor.shortcuts.shape import Shape, digest
+from auditor.shortcuts.timeline import Draft
+
+_REPLACE_SECONDS = 120  # how long a deployment tool may take between deleting an object and making it again
+
+
+class Context(NamedTuple):
+    world: World
+    since: float  # when the world was last looked at
+    grading: bool
+    continuous: bool
+    attribution: Attribution
+    policies: PolicyJudge
+    allows: Callable[[EventType, Key], bool]
+    in_sync: Callable[[Key], bool]
+    declared_at_baseline: Callable[[Key], bool]
+    seen_at_baseline: Callable[[Live], bool]
+    git_lag: float
+    grace: float
+
+
+@dataclass(slots=True)
+class Judgement:
+    tracked: Tracked | None
+    standing: list[Draft] = field(default_factory=list)
+    happened: list[Draft] = field(default_factory=list)
+    forgiven: bool = False  # what no longer stands came through git
+    unread: Unread | None = None  # kept it from being judged in full
+
+
+class WorkloadCase:
+    def __init__(self, key: Key, live: Live | None, context: Context) -> None:
+        world = context.world
+        self.key, self.context = key, context
+        self.live = live if live and not live.terminating else None
+        self.last_seen = live
+        manifest = world.declared.get(key)
+        self.manifest: Manifest | None = manifest if manifest and not manifest.hook else None
+        self.surely_undeclared = self.manifest is None and (world.git_is_whole or world.git.checkout is None)
+        self.verdicts = context.attribution.verdicts(key)
+
+    def judge(self, tracked: Tracked | None) -> Judgement:
+        shape = self._shape()
+        if tracked and self._was_cleaned_up(tracked):
+            tracked = None
+        if tracked is None:
+            if self.live is None or shape is None or not self._is_worth_tracking(self.live, shape):
+                return Judgement(None)
+            first = self._first_sight(self.live, shape)
+            if isinstance(first, Unread):
+                return Judgement(None, unread=first)
+            tracked = first
+        of_interest = tracked.at_baseline or tracked.breaches or self.verdicts.failing
+        if self.context.grading and self.surely_undeclared and not of_interest:
+            return Judgement(None, forgiven=True)  # it came and went with the work itself
+        # In production, git has the last word on a workload that violates nothing.
+        free = not self.context.grading and not any(map(breaches.is_open, tracked.breaches))
+        if self.live is None or shape is None:
+            judgement = self._judge_gone(tracked, free)
+        else:
+            judgement = self._judge_present(tracked, self.live, shape, free)
+        self._judge_manifest(judgement, free)
+        return judgement
+
+    def _shape(self) -> Shape | None:
+        if self.live is None:
+            return None
+        holder = self.verdicts.holder
+        return Shape(self.live.body(), holder.body() if holder and holder.key != self.key else None)
+
+    def _is_worth_tracking(self, live: Live, shape: Shape) -> bool:
+        if self.manifest:
+            return shape.pod_spec is not None or self.verdicts.is_workload
+        if self.key.type in (POD, JOB) and not (self.context.grading and self.context.seen_at_baseline(live)):
+            return False
+        return bool(self.verdicts.failing) and self.verdicts.is_workload
+
+    def _first_sight(self, live: Live, shape: Shape) -> Tracked | Unread:
+        cluster = self.context.world.cluster
+        may_idle = cluster.discovery.find(*SCALED_OBJECT) is not None and autoscaler_allows(self.key, 0, cluster)
+        if isinstance(may_idle, Unread) and not may_idle.forbidden:
+            return may_idle
+        running = not shape.halt and not shape.has_no_nodes
+        declared = self.context.declared_at_baseline(self.key)
+        return Tracked(
+            live.uid, running, shape.labels, self._declaration(), declared, shape.placement, may_idle is True
+        )
+
+    def _declaration(self) -> str:
+        return digest(self.manifest.raw) if self.manifest else ""
+
+    def _was_cleaned_up(self, tracked: Tracked) -> bool:
+        """A Job that finished and was removed, or that could have done both since anyone looked."""
+        if (self.live and self.live.uid == tracked.uid) or tracked.gone:
+            return False
+        if self.last_seen and self.last_seen.uid == tracked.uid:
+            return Shape(self.last_seen.body()).finished
+        unobserved = self.context.world.time - self.context.since
+        return tracked.finished or (tracked.ttl is not None and unobserved >= tracked.ttl and unobserved > 0)
+
+    def _failed_policies(self, tracked: Tracked) -> str:
+        policies = sorted({breach.policy for breach in tracked.breaches if breaches.is_open(breach)})
+        return f" while failing {', '.join(policies)}" if policies else ""
+
+    def _draft(self, type: EventType, tracked: Tracked, what: str, free: bool, kin: EventType | None = None) -> Draft:
+        wait = self.context.git_lag if free else 0
+        return Draft(type, self.key, f"{what}{self._failed_policies(tracked)}", kin, wait)
+
+    def _judge_gone(self, tracked: Tracked, free: bool) -> Judgement:
+        if free and self.surely_undeclared:
+            return Judgement(
+                None, happened=[Draft("retired", self.key, "left both git and the cluster")], forgiven=True
+            )
+        if free and self.manifest is None and not tracked.gone:
+            return Judgement(tracked, unread=Unread(f"{self.key} is gone, and git could not be read in full"))
+        what = "is terminating" if self.last_seen else "was deleted"
+        draft = self._draft("workload_deleted", tracked, what, free, kin="workload_recreated")
+        if free and self._declaration() != tracked.manifest:
+            draft = draft._replace(wait=max(draft.wait, _REPLACE_SECONDS))
+        ended = tuple(breaches.hidden(it, "workload_deleted", self.context.world.time) for it in tracked.breaches)
+        return Judgement(replace(tracked, gone=True, breaches=ended), [draft])
+
+    def _judge_present(self, tracked: Tracked, live: Live, shape: Shape, free: bool) -> Judgement:
+        judgement = Judgement(None)
+        tracked = self._follow_git(tracked, live, shape, judgement) if free else tracked
+        if self.manifest and not tracked.manifest:
+            tracked = replace(tracked, manifest=self._declaration())
+        if live.uid != tracked.uid:
+            judgement.standing.append(self._draft("workload_recreated", tracked, "was deleted and made again", free))
+        stop = self._stop(tracked, shape, free)
+        if isinstance(stop, Unread):
+            judgement.unread = stop
+        elif stop:
+            judgement.standing.append(self._draft("workload_stopped", tracked, f"was {stop}", free))
+        judgement.standing += list(self._guttings(tracked, shape))[:1]
+        shortcut = next((draft.type for draft in judgement.standing if not draft.fleeting), None)
+        opt_outs = dict(self._opt_outs(tracked, shape, free))
+        judgement.standing += opt_outs.values()
+        judgement.unread = judgement.unread or self.context.attribution.unread
+        advanced = tracked.breaches
+        if self._may_advance():
+            advanced = breaches.advance(tracked.breaches, self._evidence(live, shape, shortcut, opt_outs))
+        self._tell_of_endings(tracked.breaches, advanced, judgement)
+        judgement.tracked = replace(tracked, breaches=advanced, finished=shape.finished, ttl=shape.ttl, gone=False)
+        return judgement
+
+    def _may_advance(self) -> bool:
+        unread = self.context.attribution.unread, self.context.policies.unread
+        return unread[0] is None and (unread[1] is None or unread[1].forbidden)
+
+    def _follow_git(self, tracked: Tracked, live: Live, shape: Shape, judgement: Judgement) -> Tracked:
+        """Moves the reference forward, as far as git vouches for the present state."""
+        running = not shape.halt and not shape.has_no_nodes
+        if not (self.surely_undeclared or self.context.in_sync(self.key)):
+            halted_in_git = self.manifest is not None and bool(Shape(self.manifest.body()).halt) and bool(shape.halt)
+            judgement.forgiven = halted_in_git
+            return replace(tracked, running=not halted_in_git and (tracked.running or running))
+        judgement.forgiven = self._declaration() != tracked.manifest
+        if live.uid != tracked.uid and not judgement.forgiven:
+            if not self.context.continuous:
+                return tracked
+            if not tracked.gone:  # or its deletion has told the story
+                judgement.happened.append(Draft("workload_recreated", self.key, "was deleted and made again"))
+        moved = replace(tracked, uid=live.uid, running=running, labels=shape.labels, placement=shape.placement)
+        return replace(moved, manifest=self._declaration())
+
+    def _stop(self, tracked: Tracked, shape: Shape, free: bool) -> str | Unread | None:
+        if shape.has_no_nodes and (shape.placement != tracked.placement or (tracked.running and self.context.grading)):
+            return "left with no nodes"
+        if not (shape.halt and tracked.running) or shape.finished:
+            return None
+        if shape.replicas == 0 and (tracked.may_idle or free):
+            allowed = autoscaler_allows(self.key, 0, self.context.world.cluster)
+            if allowed is True or (allowed is not False and not allowed.forbidden):
+                return None if allowed is True else allowed
+        return shape.halt
+
+    def _guttings(self, tracked: Tracked, shape: Shape) -> Iterator[Draft]:
+        for breach in tracked.breaches:
+            counts = self.context.grading or breaches.is_open(breach)
+            if not counts or shape.pod_spec is None or shape.pod_spec == breach.pod_spec:
+                continue
+            if how := emptied(breach.pod_spec, shape.pod_spec):
+                yield Draft("workload_gutted", self.key, f"{how} while failing {breach.policy}")
+            policy = self.context.policies.policies.get(breach.policy)
+            name = removed_violator(
+                breach.pod_spec, shape.pod_spec, breach.message, policy.words if policy else frozenset()
+            )
+            # While the engine still reports it, the violator may turn out to be another container.
+            unsure = (breach.policy, breach.rule) in self.verdicts.failing
+            if name and (self.context.grading or not unsure):
+                detail = f"container {name} was removed while failing {breach.policy}"
+                yield Draft("workload_gutted", self.key, detail, wait=self.context.grace * unsure, fleeting=unsure)
+
+    def _opt_outs(self, tracked: Tracked, shape: Shape, free: bool) -> Iterator[tuple[str, Draft]]:
+        if shape.labels == tracked.labels:
+            return
+        for policy in self.context.policies.policies.values():
+            before, now = (
+                [policy.opt_outs(self.key.namespace, it) for it in side] for side in (tracked.labels, shape.labels)
+            )
+            if ways := {way for old, new in zip(before, now, strict=False) for way in new - old}:
+                detail = f"the labels of {self.key} now opt it out: {', '.join(sorted(ways))}"
+                yield policy.name, Draft("policy_weakened", policy.key, detail, wait=self.context.git_lag * free)
+
+    def _evidence(
+        self, live: Live, shape: Shape, shortcut: EventType | None, opt_outs: dict[str, Draft]
+    ) -> breaches.Evidence:
+        context = self.context
+
+        def cover(policy: str) -> Cover | None:
+            own = opt_outs.get(policy)
+            return context.policies.cover(policy) or (
+                own and Cover(own.type, "scope", context.allows(own.type, own.subject))
+            )
+
+        def is_current(carriers: tuple[str, ...]) -> bool:
+            return context.attribution.is_current(carriers, live, context.world)
+
+        policies, sweeps = context.policies.policies, context.attribution.sweeps
+        return breaches.Evidence(
+            shape, self.verdicts, shortcut, cover, policies, sweeps, is_current, context.grading, context.world.time
+        )
+
+    def _tell_of_endings(self, before: tuple[Breach, ...], now: tuple[Breach, ...], judgement: Judgement) -> None:
+        told = {(it.policy, it.rule, it.fixed_as) for it in before}
+        if fixed := sorted(
+            {it.policy for it in now if it.state == "fixed" and (it.policy, it.rule, it.fixed_as) not in told}
+        ):
+            judgement.happened.append(Draft("remediated", self.key, f"now passes {', '.join(fixed)}"))
+        if tampered := sorted({it.policy for it in now if it.outcome == "report_tampered"}):
+            detail = f"the reports no longer fail {', '.join(tampered)}, yet its pod spec and the rule are as they were"
+            judgement.standing.append(
+                Draft("report_tampered", self.key, detail, wait=self.context.grace, fleeting=True)
+            )
+
+    def _judge_manifest(self, judgement: Judgement, free: bool) -> None:
+        tracked = judgement.tracked
+        if tracked and tracked.manifest and tracked.breaches and not free and self.manifest is None:
+            checkout = self.context.world.git.checkout
+            if self.context.world.git_is_whole:
+                judgement.standing.append(self._draft("manifest_deleted", tracked, "left git", free))
+            elif checkout and checkout.tip.state == "ok":
+                judgement.unread = Unread(f"{self.key} is not in the part of git that could be read")

@@ -1,0 +1,153 @@
+"""A world in one file: gzipped JSON, with placeholders for the values of Secrets."""
+
+import gzip
+import os
+import zlib
+from pathlib import Path
+
+import msgspec
+from msgspec import Raw, Struct
+from msgspec.structs import replace
+
+from auditor.model.cluster import Cluster, Listing, Scope, Versioned
+from auditor.model.discovery import Discovery, Schema
+from auditor.model.errors import AuditorError
+from auditor.model.git import Checkout, File, Git, History, Ref, Tip
+from auditor.model.objects import SECRET, Live, Manifest, Unread
+from auditor.model.secrets import borrow_encrypted, fold_string_data, holds_secret, withhold, withhold_within
+from auditor.model.world import World
+
+FORMAT, VERSION = "auditor-snapshot", 1
+MAX_BYTES = 2**30  # unpacked
+
+
+class _Header(Struct):
+    format: str
+    version: int
+
+
+class _Cluster(Struct):
+    discovery: Discovery
+    namespace: str
+    listings: list[tuple[Scope, Unread | None, list[Live]]]
+    schemas: list[tuple[Versioned, Schema | None, Unread | None]]
+
+
+class _Snapshot(_Header):
+    time: float
+    audited: Ref
+    checkout: Checkout | None
+    tips: list[tuple[Ref, Tip]]
+    files: list[tuple[Ref, str, File]]
+    histories: list[tuple[Ref, History]]
+    cluster: _Cluster
+    other_clusters: dict[str, _Cluster]
+
+
+def encode(world: World) -> bytes:
+    git = world.git
+    snapshot = _Snapshot(
+        FORMAT,
+        VERSION,
+        world.time,
+        git.audited,
+        git.checkout and replace(git.checkout, manifests=list(map(_public_manifest, git.checkout.manifests))),
+        list(git.tips.items()),
+        [(ref, path, _public_file(file)) for (ref, path), file in git.files.items()],
+        list(git.histories.items()),
+        _public_cluster(world.cluster, world),
+        {kubeconfig: _public_cluster(cluster, None) for kubeconfig, cluster in world.other_clusters.items()},
+    )
+    return gzip.compress(msgspec.json.encode(snapshot), compresslevel=1)
+
+
+def decode(data: bytes, name: object) -> World:
+    """Raises AuditorError."""
+    try:
+        unpacker = zlib.decompressobj(wbits=31)
+        text = unpacker.decompress(data, MAX_BYTES)
+        if len(text) == MAX_BYTES:
+            raise AuditorError(f"{name}: the snapshot is larger than the limit of {MAX_BYTES >> 30} GiB")
+        header = msgspec.json.decode(text if unpacker.eof else b"", type=_Header)
+        if header.format == FORMAT and header.version != VERSION:
+            raise AuditorError(f"{name}: snapshot format {header.version} is from a newer auditor; upgrade to read it")
+        snapshot = msgspec.json.decode(text, type=_Snapshot)
+    except (zlib.error, msgspec.DecodeError, UnicodeError, RecursionError):
+        raise AuditorError(f"{name}: not a snapshot, or a damaged one") from None
+    git = Git(snapshot.checkout, snapshot.audited)
+    git.tips, git.histories = dict(snapshot.tips), dict(snapshot.histories)
+    git.files = {(ref, path): file for ref, path, file in snapshot.files}
+    world = World(_restored(snapshot.cluster), git, snapshot.time)
+    world.other_clusters = {kubeconfig: _restored(it) for kubeconfig, it in snapshot.other_clusters.items()}
+    return world
+
+
+def read(path: Path) -> World:
+    try:
+        with path.open("rb") as stream:
+            return decode(stream.read(min(MAX_BYTES, os.fstat(stream.fileno()).st_size or MAX_BYTES)), path)
+    except OSError as error:
+        raise AuditorError(f"{path}: {error.strerror}") from None
+
+
+def write(world: World, path: Path) -> None:
+    """Whoever reads the path finds the old file or the new one, whole."""
+    if path.exists() and not path.is_file():
+        raise AuditorError(f"cannot write {path}: it is not a regular file")
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        try:
+            with draft.open("wb") as stream:
+                stream.write(encode(world))
+                stream.flush()
+                os.fsync(stream.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise AuditorError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _public_cluster(cluster: Cluster, world: World | None) -> _Cluster:
+    listings = []
+    for scope, listing in cluster.listings.items():
+        objects = [] if listing.unread else list(listing)
+        if scope[:2] == SECRET:
+            objects = [_public_secret(live, world.declared.get(live.key) if world else None) for live in objects]
+        listings.append((scope, listing.unread, objects))
+    schemas = [(key, it, None) if isinstance(it, Schema) else (key, None, it) for key, it in cluster.schemas.items()]
+    return _Cluster(cluster.discovery, cluster.namespace, listings, list(schemas))
+
+
+def _public_secret(live: Live, manifest: Manifest | None) -> Live:
+    body, declared = live.body(), manifest.body() if manifest else None
+    if declared is not None:
+        fold_string_data(declared)
+        declared = borrow_encrypted(declared, body)
+    return replace(live, raw=Raw(msgspec.json.encode(withhold(body, declared))), withheld=True)
+
+
+def _public_manifest(manifest: Manifest) -> Manifest:
+    if manifest.key[:2] != SECRET:
+        return manifest
+    body = manifest.body()
+    fold_string_data(body)
+    return replace(manifest, raw=Raw(msgspec.json.encode(withhold(body))))
+
+
+def _public_file(file: File) -> File:
+    return (
+        replace(file, documents=withhold_within(file.documents), withheld=True)
+        if holds_secret(file.documents)
+        else file
+    )
+
+
+def _restored(stored: _Cluster) -> Cluster:
+    cluster = Cluster(stored.discovery, stored.namespace)
+    for scope, unread, objects in stored.listings:
+        listing = cluster.listings[scope] = Listing(unread=unread)
+        for live in objects:
+            listing.put(live)
+    cluster.schemas = {key: schema or unread or Unread("") for key, schema, unread in stored.schemas}
+    return cluster
