@@ -1,4 +1,4 @@
-"""JUnit XML, for a CI server's test tab. It is red exactly when the report's status is not `pass`."""
+"""JUnit XML, for a CI server's test tab. It is green only if the report's status is `pass`."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
@@ -35,12 +35,11 @@ def render(report: Report) -> str:
         "errors": (_Case(f"error.{it.source}", str(it), "error", [str(it)], it.file, it.line) for it in report.errors),
         "checks": _check_cases(report),
         "objects": map(_object_case, report.objects),
-        "stale": (_Case("stale", f"{it.key} ({it.source})", "failure", [it.detail]) for it in report.stale),
     }
     root = Element("testsuites", name="auditor")
     for name, cases in suites.items():
         suite = Element("testsuite", name=name, timestamp=f"{report.time:%Y-%m-%dT%H:%M:%S}")
-        suite.extend([_element(case, passed=report.status == "pass") for case in cases])
+        suite.extend(map(_element, cases))
         if len(suite):
             root.append(_counted(suite))
     indent(_counted(root))
@@ -59,6 +58,7 @@ def _verdict_lines(report: Report) -> Iterator[str]:
     for event in report.events:
         notes = ", ".join(filter(None, (event.severity, "undone" if event.undone else None, event.excused)))
         yield f"{event.type} {event.key}{f' ({notes})' if notes else ''}: {event.detail}"
+    yield from (f"stale {stale.key}: {stale.detail}" for stale in report.stale)
     for spell in report.blind_spells:
         yield f"blind from {spell.start.isoformat()} to {spell.end.isoformat()}: {spell.reason}"
     yield from (f"warning: {warning}" for warning in report.warnings)
@@ -85,15 +85,14 @@ def _object_case(result: ObjectResult) -> _Case:
     return _Case(str(key.type), str(key), _outcome(result.status), lines, result.file, result.line)
 
 
-def _element(case: _Case, *, passed: bool) -> Element:
+def _element(case: _Case) -> Element:
     element = Element("testcase", classname=printable(case.classname), name=printable(case.name))
     if case.file:
         element.set("file", printable(case.file))
     if case.line:
         element.set("line", str(case.line))
     lines = [printable(line) for line in case.lines]
-    # A finding that does not count against a passing report is told, but does not turn the file red.
-    if case.outcome == "skipped" or (case.outcome and not passed):
+    if case.outcome:
         # Some servers show only the message, and GitLab only the text.
         SubElement(element, case.outcome, message=lines[0]).text = "\n".join(lines)
     elif lines != ["in_sync"]:

@@ -3,10 +3,10 @@ from xml.etree import ElementTree
 import pytest
 from hypothesis import given, settings
 
-from auditor.model.report import Problem
+from auditor.model.report import Problem, Stale
 from auditor.report.junit import render
 from auditor.report.wording import printable
-from tests.report.samples import TEXTS, all_drifted, check, graded, report, result, written_in
+from tests.report.samples import TEXTS, about, all_drifted, check, graded, report, result, written_in
 
 
 def parse(of):
@@ -61,10 +61,11 @@ def test_it_is_never_green_unless_the_report_passes(status, counter, objects):
     assert parse(report(status, objects=objects)).get(counter) == "1"
 
 
-def test_it_is_never_red_if_the_report_passes():
-    root = parse(report("pass", objects=[result("cart")]))
+def test_a_stale_workload_is_told_but_leaves_a_passing_report_green():
+    stale = Stale(*about("cart"), "ConfigMap shop/settings", ("colour",), False, "started before colour changed")
+    root = parse(report("pass", objects=[result("cart", "in_sync")], stale=[stale]))
     assert (root.get("failures"), root.get("errors")) == ("0", "0")
-    assert "spec.replicas" in "".join(root.itertext())
+    assert "stale Deployment shop/cart: started before colour changed" in root.findtext(".//system-out")
 
 
 @settings(max_examples=50)
