@@ -9,10 +9,10 @@ from auditor.git.manifests import Parsed, parse_manifests
 from auditor.git.repository import Unavailable, open_repository, resolve
 from auditor.git.sources import Capabilities, Part, find_parts, unnamed_chart
 from auditor.git.tree import Entry, Folder, Tree, Unreadable
-from auditor.git.urls import is_remote
 from auditor.model.git import Checkout, Tip
 from auditor.model.objects import Key, Unread
 from auditor.model.settings import Settings
+from auditor.parsing.config import is_url
 
 if TYPE_CHECKING:
     from auditor.git.kustomization import Inputs
@@ -37,7 +37,7 @@ class CheckoutReader:
         self._renders: Renders | None = None
         self._settled: Checkout | None = None  # the last result, if reading its commit again could not change it
         self._mirror = None
-        self.remote = is_remote(settings.repo)
+        self.remote = is_url(settings.repo)
         if self.remote:
             from auditor.git.mirror import Mirror
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 _SCHEME = re.compile(r"[a-zA-Z][-+.\w]*://")
-_SCP_LIKE = re.compile(r"[-.\w]+@[^/:]+:|[-\w]+(\.[-\w]+)+:")
 _HOST = re.compile(r"(\[[^]]*\]|[^:]*)(:\d*)?")
 
 
@@ -13,10 +12,6 @@ class Address(NamedTuple):
     url: str  # without credentials, and so safe to show and to store
     username: str = ""
     password: str = ""
-
-
-def is_remote(repo: str) -> bool:
-    return bool(_SCHEME.match(repo) or _SCP_LIKE.match(repo))
 
 
 def split_url(repo: str) -> Address:

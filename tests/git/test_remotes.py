@@ -9,8 +9,9 @@ import pytest
 
 from auditor.git import mirror
 from auditor.git.repository import descends_from, open_repository, resolve
-from auditor.git.urls import is_remote, split_url
+from auditor.git.urls import split_url
 from auditor.model.settings import GitSettings
+from auditor.parsing.config import is_url
 from tests.git.reading import MARKER, cluster, names, read, reader
 from tests.git.servers import http_server, self_signed, ssh_key, ssh_server
 from tests.support.objects import config_map
@@ -184,9 +185,9 @@ def test_ssh_host_keys_are_verified(repo, tmp_path, monkeypatch):
     ],
 )
 def test_credentials_are_split_from_urls(typed, expected):
-    assert is_remote(typed)
+    assert is_url(typed)
     assert split_url(typed) == expected
 
 
 def test_paths_are_not_remotes():
-    assert not any(map(is_remote, [".", "/srv/a.git", "~/a", "./a@b:c", "backup:1"]))
+    assert not any(map(is_url, [".", "/srv/a.git", "~/a", "./a@b:c", "backup:1"]))
