@@ -61,7 +61,8 @@ def test_the_install_steps_give_an_auditor_that_renders(site, tmp_path):
         }
     )
     env = {"PATH": f"{root}/opt/auditor/bin", "HOME": str(tmp_path)}
-    done = subprocess.run(["auditor", "verify", *site.flags, "-o", "html"], env=env, capture_output=True, text=True)
+    command = ["auditor", "verify", *site.flags, "--path=app", "--path=chart", "--output=html"]
+    done = subprocess.run(command, env=env, capture_output=True, text=True)
     assert done.returncode == 1, done.stderr
     assert "2 missing" in done.stdout
     assert "chart-made" in done.stdout
