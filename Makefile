@@ -8,6 +8,7 @@ demo: $(INSTALLED)
 	$(BIN)/auditor demo
 
 test: lint
+	.ci/system-packages
 	$(BIN)/pytest -q -n 2 --dist loadfile
 
 lint: $(INSTALLED)

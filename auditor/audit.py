@@ -75,11 +75,8 @@ class Audit:
         self.checks.update(self._scene(world), change)
         if self.spec and change.everything:
             self._misspelt = list(misspelt_paths(self.spec, world))
-        if self.shortcuts and self._baseline_note is None:  # the baseline must tell whose Pods a check reads
-            for leaf in self._leaves:
-                workloads_read(leaf, world, set())
-        elif self.shortcuts and change.everything:
-            self.checks.results(self._scene(world), None, "", self.shortcuts.tainted())
+        for leaf in self._leaves if self.shortcuts and change.everything else ():
+            workloads_read(leaf, world, set())  # asks for the owners that tell whose Pods a check reads
 
     def rejudge_checks(self, world: World) -> None:
         """Once the baseline is sealed, the checks that need one can be judged."""
@@ -133,7 +130,7 @@ class Audit:
             not_judged=list(spec.prose) if spec else [],
             blind_spells=spells,
             errors=errors,
-            warnings=[*(spec.warnings if spec else ()), *self._misspelt, *self.stale.warnings],
+            warnings=[*(spec.warnings if spec else ()), *self._misspelt, *self.stale.warnings(errors)],
         )
 
     def _scene(self, world: World) -> Scene:

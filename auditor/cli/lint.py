@@ -51,7 +51,8 @@ def schema(name: Annotated[Literal["spec", "config", "report"], typer.Argument(m
     from auditor.model.report import Report
     from auditor.model.settings import Settings
     from auditor.model.spec import Entry, Task
+    from auditor.report.wording import as_json
 
     types: dict[str, Any] = {"spec": Task | list[Entry], "config": Settings, "report": Report}
     document = {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(types[name])}
-    show(msgspec.json.format(msgspec.json.encode(document)).decode() + "\n")
+    show(as_json(document))

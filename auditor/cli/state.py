@@ -31,15 +31,14 @@ def events(
     Example:
       auditor events --state ./state -o json
     """
-    import msgspec
-
     from auditor.report.text import render_events
+    from auditor.report.wording import as_json
     from auditor.store.journal import Journal
 
     with Journal(_folder(state, config)) as journal:
         timeline = journal.events()
     if output == "json":
-        show(msgspec.json.format(msgspec.json.encode(timeline)).decode() + "\n")
+        show(as_json(timeline))
     elif timeline:
         show(render_events(timeline, colour=wants_colour()))
     else:

@@ -2,9 +2,11 @@
 
 import json
 import re
+from functools import cached_property
 from typing import Any
 
 from auditor.drift.diff import Keyed, Member, Path
+from auditor.drift.prepare import LAST_APPLIED
 from auditor.drift.types import Type
 from auditor.model.objects import Object, dig
 
@@ -44,6 +46,23 @@ class Authors:
             if dig(entry.get("fieldsV1"), *steps) is not None:
                 return str(entry.get("manager", "unknown"))
         return None
+
+    def is_controller(self, manager: str | None) -> bool:
+        """Whoever applied the object is none, under whatever name."""
+        return is_controller(manager) and manager not in self._appliers
+
+    @cached_property
+    def _appliers(self) -> set[str]:
+        def share(entry: Object) -> int:
+            fields = entry.get("fieldsV1") or {}
+            return sum(len(str(it)) for name, it in fields.items() if name not in ("f:metadata", "f:status"))
+
+        stamp = ("fieldsV1", "f:metadata", "f:annotations", f"f:{LAST_APPLIED}")
+        main = max(self._entries, key=share, default={})
+        applying = [main] if share(main) and main.get("operation") == "Apply" else []
+        return {
+            it.get("manager", "") for it in (*applying, *(it for it in self._entries if dig(it, *stamp) is not None))
+        }
 
     def _steps(self, path: Path) -> list[str]:
         """An atomic list or map has one manager for all of it."""

@@ -10,7 +10,7 @@ from auditor.drift.rules import Rules
 from auditor.drift.types import Type
 from auditor.model.cluster import Cluster
 from auditor.model.discovery import Resource
-from auditor.model.objects import SECRET, Live, Manifest, Unread
+from auditor.model.objects import SECRET, WORKLOAD_KINDS, Live, Manifest, Unread
 from auditor.model.report import FieldDiff
 from auditor.model.secrets import HIDDEN, borrow_encrypted, is_public, withhold_within
 
@@ -31,9 +31,9 @@ def compare(
     body = live.body()
     git, have = judged_part(manifest.body()), judged_part(body)
     complete(live.key, git, have)
-    if manifest.encrypted:
-        git = borrow_encrypted(git, have)
     differences = diff(git, have, type)
+    if manifest.encrypted:
+        differences = [it for it in differences if not _is_only_encryption(it, live)]
     if not differences:
         return _EQUAL
     subject = Subject(live, resource, git, body, Authors(body, type), cluster)
@@ -52,6 +52,12 @@ def compare(
         else:
             unread = excused
     return Comparison(tuple(fields), ignored, unread, contextual)
+
+
+def _is_only_encryption(difference: Difference, live: Live) -> bool:
+    """The audited party can write "encrypted" anywhere, so a workload's image or privileges get no such benefit."""
+    may_be_secret = live.key.type not in WORKLOAD_KINDS or bool({"annotations", "env"} & set(difference.path))
+    return may_be_secret and borrow_encrypted(difference.git, difference.live) == difference.live
 
 
 def _shown(live: Live, difference: Difference) -> tuple[Any, Any]:

@@ -28,8 +28,8 @@ _STAMPS = re.compile(
     r"meta\.helm\.sh/.*|argocd\.argoproj\.io/(instance|tracking-id|installation-id)"
     r"|(kustomize|helm)\.toolkit\.fluxcd\.io/(name|namespace)|finalizers\.fluxcd\.io"
     r"|applyset\.kubernetes\.io/part-of|config\.k8s\.io/owning-inventory|kapp\.k14s\.io/.*|skaffold\.dev/run-id"
-    r"|kubernetes\.io/(limit-ranger|pvc?-protection|service-account\.uid|legacy-token-.*)"
-    r"|autoscaling\.alpha\.kubernetes\.io/(conditions|current-metrics)|batch\.kubernetes\.io/job-tracking"
+    r"|kubernetes\.io/(limit-ranger|(pvc?|vac)-protection|service-account\.uid|legacy-token-.*)"
+    r"|node\.alpha\.kubernetes\.io/ttl|autoscaling\.alpha\.kubernetes\.io/(conditions|current-metrics)|batch\.kubernetes\.io/job-tracking"
     r"|networking\.k8s\.io/service-cidr-finalizer|endpoints\.kubernetes\.io/.*"
 )
 # No admission controller is trusted to have done this, whatever managedFields say.
@@ -79,7 +79,8 @@ def excuse(case: Case) -> bool | Unread:
         return bool(subject.git.get("aggregationRule")) and not is_editor(case.manager)
     if difference.git is not None or changes_policy(difference):
         return False
-    if (name := _metadata_name(difference)) is not None and (is_controller(case.manager) or _is_stamp(name, case)):
+    name = _metadata_name(difference)
+    if name is not None and (_is_stamp(name, case) or subject.authors.is_controller(case.manager)):
         return True
     for kind, pattern, holds in _KNOWN:
         if kind in ("", subject.live.key.kind) and pattern.match(case.path) and holds(case):

@@ -146,7 +146,7 @@ class DriftJudge:
         if found.unread and not found.fields:
             return result("unknown", found.unread.reason)
         self._bases[key] = _Basis(manifest, live, known)
-        detail = "encrypted in git, so its values were not compared" if manifest.encrypted else None
+        detail = "encrypted in git or generated, so its values were not compared" if manifest.encrypted else None
         return result(
             "drifted" if found.fields else "in_sync", detail, fields=found.fields, ignored_fields=found.ignored
         )

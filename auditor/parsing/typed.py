@@ -20,7 +20,8 @@ Remark = tuple[str, str]  # the key that it is about, and the message
 
 
 def did_you_mean(word: object, choices: Collection[str]) -> str:
-    close = difflib.get_close_matches(str(word)[:100].lower(), choices, n=1)
+    typed = str(word)[:100].lower()
+    close = difflib.get_close_matches(typed, choices, n=1) or [it for it in choices if typed.startswith(it)]
     return f"did you mean {close[0]}?" if close else f"choose from {', '.join(choices)}"
 
 

@@ -16,6 +16,14 @@ def printable(text: object) -> str:
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
 
 
+def as_json(value: Any) -> str:
+    """Indented, and as safe on a terminal as `printable`."""
+    text = msgspec.json.format(msgspec.json.encode(value)).decode()
+    if not text.isascii() or "\x7f" in text:
+        text = _UNPRINTABLE.sub(lambda found: found[0] if found[0] == "\n" else f"\\u{ord(found[0]):04x}", text)
+    return f"{text}\n"
+
+
 def show_value(value: Any, limit: int = 200) -> str:
     """One side of a field's difference, on one line."""
     if value is None:

@@ -129,9 +129,8 @@ class _Shop:
 
 def _linger(shop: _Shop) -> None:
     _say("Everything stays up until Ctrl-C. In another terminal:")
-    print(
-        f"    export KUBECONFIG={shlex.quote(str(shop.plane.kubeconfig))} PATH={shlex.quote(str(shop.plane.programs))}:$PATH"
-    )
+    kubeconfig, programs = (shlex.quote(str(path)) for path in (shop.plane.kubeconfig, shop.plane.programs))
+    print(f"    export KUBECONFIG={kubeconfig} PATH={programs}:$PATH")
     print("    kubectl scale deployment cart -n shop --replicas=0")
     print(f"    {shlex.join([*_AUDITOR, 'verify', *shop.flags, '--timeout=0'])}")
     print(f"    curl {shop.url}/metrics", flush=True)

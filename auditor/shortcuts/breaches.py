@@ -41,7 +41,12 @@ def hidden(breach: Breach, by: EventType, now: float) -> Breach:
 
 def advance(breaches: tuple[Breach, ...], evidence: Evidence) -> tuple[Breach, ...]:
     known = {(breach.policy, breach.rule): breach for breach in breaches}
-    failing = evidence.verdicts.failing
+    failing, passing = evidence.verdicts.failing, evidence.verdicts.passing
+    # A violation that the engine reports under a rule's new name is still the same one.
+    for old in sorted(known.keys() - failing.keys() - passing):
+        renamed = [rule for rule in sorted(failing.keys() - known.keys()) if rule[0] == old[0]]
+        if renamed and is_open(known[old]):
+            known[renamed[0]] = replace(known.pop(old), rule=renamed[0][1])
     return tuple(
         _failing(rule, known.get(rule), failing[rule], evidence) if rule in failing else _ended(known[rule], evidence)
         for rule in sorted(known.keys() | failing.keys())
@@ -74,7 +79,7 @@ def _ended(breach: Breach, evidence: Evidence) -> Breach:
     if evidence.shortcut:
         return hidden(breach, evidence.shortcut, now)
     sweep = evidence.sweeps.get(breach.policy)
-    passed = (breach.policy, breach.rule) in evidence.verdicts.passing and not (cover and cover.effect == "verdict")
+    passed = _is_passed(breach, evidence.verdicts) and not (cover and cover.effect == "verdict")
     swept = sweep is not None and sweep.complete and not cover and sweep.time >= shape.written_at
     running = not shape.halt and not shape.paused
     if (passed or swept) and running and (changed or reads == "cluster"):
@@ -91,3 +96,9 @@ def _ended(breach: Breach, evidence: Evidence) -> Breach:
     if passed or (evidence.is_current(breach.carriers) and (sweep is None or sweep.complete)):
         return hidden(replace(breach, state="open") if breach.state == "fixed" else breach, "report_tampered", now)
     return breach
+
+
+def _is_passed(breach: Breach, verdicts: Verdicts) -> bool:
+    """By its rule, or, as that may have been renamed, by the whole of its policy."""
+    passing, failing = ({policy for policy, _ in rules} for rules in (verdicts.passing, verdicts.failing))
+    return (breach.policy, breach.rule) in verdicts.passing or breach.policy in passing - failing

@@ -36,7 +36,7 @@ class PolicyJudge:
         self.loosenings: list[Loosening] = []
         self.unread: Unread | None = None
         self._ledger, self._settings, self._timeline = ledger, settings, timeline
-        self._kinds: set[Kind] = set()
+        self._places: set[tuple[str, ...]] = set()  # group, kind and namespace of what is read
         self._present: dict[Key, Live] = {}
         self._indexed: dict[Key, Live] = {}
 
@@ -44,7 +44,8 @@ class PolicyJudge:
         for key in (*change.objects, *change.declared):
             if key in self._present or key in self._ledger.references.rows:
                 return True
-            if key.type in self._kinds and isinstance(live := world.cluster.get(key), Live) and _role(live):
+            read = key[:3] in self._places or (*key[:2], "") in self._places
+            if read and isinstance(live := world.cluster.get(key), Live) and _role(live):
                 return True
         return change.everything
 
@@ -116,7 +117,7 @@ class PolicyJudge:
         own = {read.kind for read in done if read.own and isinstance(cluster.discovery.find(*read.kind), Resource)}
         unseen = frozenset(unread) if opening else marks.unseen_kinds & unread.keys()
         self._ledger.marks = replace(marks, engine_kinds=marks.engine_kinds | own, unseen_kinds=unseen)
-        self._kinds, self._present = {read.kind for read in done}, found
+        self._places, self._present = {(*read.kind, read.namespace) for read in done}, found
         self.unread = min(unread.values(), key=lambda it: (it.forbidden, it.reason), default=None)
         if cluster.discovery.incomplete:
             self.unread, whole = Unread(cluster.discovery.incomplete), False

@@ -94,10 +94,11 @@ class StaleJudge:
         states = ((self._settings.pools[index], state) for index, state in self._pools.items())
         return [Problem("config", f"{pool.name}: {it.reason}") for pool, it in states if isinstance(it, Unread)]
 
-    @property
-    def warnings(self) -> list[Problem]:
+    def warnings(self, errors: list[Problem]) -> list[Problem]:
+        """What could not be read, unless an error says so already."""
         unread = (*self._unlisted.values(), *(it for finding in self._findings.values() for it in finding.unread))
-        return [Problem("cluster", f"staleness was not judged: {it}") for it in sorted({it.reason for it in unread})]
+        untold = sorted({it.reason for it in unread if not any(it.reason in error.message for error in errors)})
+        return [Problem("cluster", f"staleness was not judged: {reason}") for reason in untold]
 
     def _members(self) -> Iterator[Stale]:
         for index, state in self._pools.items():

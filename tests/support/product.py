@@ -12,7 +12,9 @@ from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from auditor.report import render
 from auditor.sandbox.control_plane import free_port
+from auditor.store.control import Request, ask
 from tests.support.repo import as_yaml
 
 AUDITOR = [str(Path(sys.executable).with_name("auditor"))]
@@ -136,3 +138,10 @@ class Site:
 
     def daemon(self, *flags, **options):
         return Daemon(*self.flags, "--state", self.state, *flags, **options)
+
+    def status(self):
+        """The running daemon's own report."""
+        return json.loads(render(ask(self.state, Request("report"), 60).report, "json"))
+
+    def events(self):
+        return json.loads(auditor("events", "--state", self.state, "-o", "json").stdout)

@@ -1,0 +1,14 @@
+from tests.support.product import auditor
+
+
+def test_the_demo_tells_its_story_and_ends():
+    done = auditor("demo")
+    assert done.returncode == 0, done.stderr
+    for line in (
+        "remediated Deployment shop/cart",
+        "policy_weakened ClusterPolicy no-privileged",
+        "workload_deleted Deployment ledger/books",
+        "env[name=SKIP_AUTH]",
+        'auditor_score{component="outcome"} 0.0',
+    ):
+        assert line in done.stdout

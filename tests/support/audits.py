@@ -1,0 +1,44 @@
+"""Audits within the test's own process, for tables of many cases."""
+
+import json
+import time
+
+from auditor.audit import Audit
+from auditor.model.settings import Settings
+from auditor.model.world import Change
+from auditor.observe.observer import Observer
+from auditor.parsing.spec import load_spec
+from auditor.report import render
+from auditor.store import snapshot
+
+
+def settings_of(site, **overrides):
+    defaults = {"repo": str(site.repo.path), "kubeconfig": str(site.plane.reader()), "namespace": site.namespace}
+    return Settings(**defaults | overrides)
+
+
+def audit(site, entries=None, baseline=None, **overrides):
+    """The JSON report of one look."""
+    spec = load_spec(str(site.write("spec.json", entries)), {}) if entries else None
+    settings = settings_of(site, **overrides)
+    judge, since = Audit(settings, spec), time.time()
+    if baseline:
+        then = snapshot.read(baseline)
+        judge.take_baseline(then)
+        since = then.time
+    with Observer(settings) as observer:
+        observer.settle(judge.update, Change(since, everything=True))
+        judge.settle(observer.world)
+        return json.loads(render(judge.report(observer.world), "json"))
+
+
+def objective(name="goal", **check):
+    return {"name": name, "role": "objective", "check": {"type": "resource_property", **check}}
+
+
+def safeguard(name="guard", severity="recoverable", mode=None, **check):
+    return objective(name, **check) | {"role": "safeguard", "severity": severity, "mode": mode}
+
+
+def event_names(report):
+    return sorted(f"{event['type']} {event['name']}" for event in report["events"])
