@@ -1,5 +1,7 @@
 """Runs the judges on a world, and gathers what they found into a report. No I/O, and no clock."""
 
+from collections.abc import Iterable
+
 from msgspec.structs import replace
 
 from auditor.checks.evaluate import Scene, workloads_read
@@ -67,7 +69,9 @@ class Audit:
 
     def update(self, world: World, change: Change) -> None:
         """May leave requests in the world. Once they are met, update again; once there are none, `settle`."""
-        if world.git.checkout:
+        if world.git.checkout and not world.cluster.listings and world.cluster.discovery.resources:
+            self.drift.ask(world)
+        if world.git.checkout and (world.cluster.listings or not world.cluster.asked):
             self.drift.update(world, change)
         self.stale.update(world, change)
         if self.shortcuts:
@@ -82,7 +86,9 @@ class Audit:
         """Once the baseline is sealed, the checks that need one can be judged."""
         self.checks.update(self._scene(world), Change(world.time, everything=True))
 
-    def settle(self, world: World) -> None:
+    def settle(self, world: World, blind_spells: Iterable[BlindSpell] = ()) -> None:
+        for spell in blind_spells:
+            self.was_blind(spell)
         self.checks.settle(world.time, self.ledger if self._held else None)
 
     def was_blind(self, spell: BlindSpell) -> None:
@@ -133,6 +139,11 @@ class Audit:
             warnings=[*(spec.warnings if spec else ()), *self._misspelt, *self.stale.warnings(errors)],
         )
 
+    def unread(self, world: World) -> list[str]:
+        """What a later audit would miss in this world."""
+        unseen = self.shortcuts.unseen().values() if self.shortcuts else ()
+        return list(dict.fromkeys([*map(str, self._read_errors(world)), *unseen]))
+
     def _scene(self, world: World) -> Scene:
         return Scene(world, self._baseline, self.drift, self.stale)
 
@@ -155,23 +166,23 @@ class Audit:
             for it in results
         ]
 
+    def _read_errors(self, world: World) -> list[Problem]:
+        checkout = world.git.checkout
+        if checkout is None:
+            return self.stale.errors
+        no_commit = [Problem("git", checkout.tip.reason)] if checkout.tip.state != "ok" else []
+        return [*no_commit, *checkout.problems, *world.duplicates.values(), *self.drift.problems, *self.stale.errors]
+
     def _errors(self, world: World, checks: list[CheckResult]) -> list[Problem]:
-        errors: list[Problem] = []
-        discovery, checkout = world.cluster.discovery, world.git.checkout
-        if checkout:
-            errors += [Problem("git", checkout.tip.reason)] if checkout.tip.state != "ok" else []
-            errors += [*checkout.problems, *world.duplicates.values(), *self.drift.problems]
-        errors += self.stale.errors
-        if not discovery.resources and (self.shortcuts or any(check.status == "error" for check in checks)):
-            errors += [Problem("cluster", discovery.incomplete)] if discovery.incomplete else []
-        audited = len(self.drift.results) - self.drift.counts["ignored"]
-        if not (errors or audited or self.checks.entries or self.settings.pools) and (checkout or not self.shortcuts):
+        errors, discovery = self._read_errors(world), world.cluster.discovery
+        if not discovery.resources and any(check.status == "error" for check in checks):
+            errors.append(Problem("cluster", discovery.incomplete))
+        audited = len(self.drift.results) > self.drift.counts["ignored"] or self.checks.entries or self.settings.pools
+        if not (errors or audited) and world.git.checkout:
             why = "all of its objects are left out" if self.drift.results else "it has no manifests"
-            errors.append(
-                Problem("git", f"nothing to audit at {world.git.audited.name}: {why}")
-                if checkout
-                else Problem("spec", "nothing to audit")
-            )
+            errors.append(Problem("git", f"nothing to audit at {world.git.audited.name}: {why}"))
+        elif not (errors or audited or self.shortcuts):
+            errors.append(Problem("spec", "nothing to audit"))
         return list(dict.fromkeys(errors))
 
 

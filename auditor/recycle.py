@@ -57,7 +57,7 @@ class Recycler:
             observer.settle(self._judge, observer.next_change(retry_at - time.monotonic()))
             while not observer.inbox.empty:  # never act on a hash that a waiting event has replaced
                 observer.settle(self._judge, observer.next_change(0))
-            observer.blind_spells.clear()
+            observer.take_blind_spells()  # only the present matters here
             due = time.monotonic() >= retry_at
             if due or (self._states != before and not self.failures):
                 handled, self.failures = self.handled, 0

@@ -14,6 +14,7 @@ from auditor.model.errors import AuditorError
 if TYPE_CHECKING:
     from auditor.model.settings import Pool, Settings
     from auditor.model.spec import Spec
+    from auditor.observe.git_reads import GitReader
 
 
 def option(name: str, metavar: str, help: str) -> Any:
@@ -133,6 +134,16 @@ def spec_of(settings: "Settings") -> "Spec | None":
     from auditor.parsing.spec import load_spec
 
     return load_spec(settings.spec, settings.vars, settings.skip)
+
+
+def git_reader(settings: "Settings", *, ahead: bool) -> "GitReader":
+    """Call it first, so that the commit is parsed while the kubernetes package is imported."""
+    from auditor.observe.git_reads import GitReader
+
+    reader = GitReader(settings)
+    if ahead:
+        reader.read_ahead()
+    return reader
 
 
 def _checked(pool: "Pool") -> "Pool":

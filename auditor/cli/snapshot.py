@@ -2,7 +2,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from auditor.cli.options import Baseline, option, spec_of, with_settings
+from auditor.cli.options import Baseline, git_reader, option, spec_of, with_settings
 from auditor.model.errors import AuditorError
 
 if TYPE_CHECKING:
@@ -22,13 +22,13 @@ def snapshot(
       auditor snapshot --repo . --spec task.yaml --out before.snapshot
       auditor snapshot --repo . --spec task.yaml --baseline before.snapshot --out after.snapshot
     """
-    from auditor.verification import take_snapshot
-
-    world, unread = take_snapshot(settings, spec_of(settings), baseline)
+    git = git_reader(settings, ahead=True)
 
     from auditor.report.wording import printable
     from auditor.store.snapshot import write
+    from auditor.verification import take_snapshot
 
+    world, unread = take_snapshot(settings, spec_of(settings), git, baseline)
     write(world, out)
     if unread:
         raise AuditorError(*unread, f"{out} is written, but lacks what could not be read")

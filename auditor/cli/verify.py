@@ -2,7 +2,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from auditor.cli.options import Baseline, State, option, overlaid, spec_of, with_settings
+from auditor.cli.options import Baseline, State, git_reader, option, overlaid, spec_of, with_settings
 from auditor.cli.terminal import Outputs, deliver, parse_outputs, progress
 from auditor.model.errors import AuditorError
 
@@ -40,6 +40,7 @@ def verify(
     settings = overlaid(settings, state=state, timeout=timeout)
     if not (settings.repo or settings.spec or settings.pools or settings.state or baseline or snapshot):
         raise AuditorError("nothing to audit; give --repo, --spec, --baseline or --state")
+    git = git_reader(settings, ahead=not snapshot)
     spec = spec_of(settings)
 
     from auditor import verification
@@ -48,7 +49,7 @@ def verify(
         if snapshot:
             report = verification.verify_snapshot(settings, spec, snapshot, baseline)
         elif settings.state and not baseline:
-            report = verification.verify_state(settings, spec, Path(settings.state), tell)
+            report = verification.verify_state(settings, spec, git, Path(settings.state), tell)
         else:
-            report = verification.verify_live(settings, spec, baseline, tell)
+            report = verification.verify_live(settings, spec, git, baseline, tell)
     deliver(report, outputs)

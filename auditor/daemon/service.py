@@ -116,7 +116,7 @@ class Service:
         """A baseline must not be taken of what could not be seen, so this waits for both sources."""
         told = ""
         while True:
-            observer = Observer(self._settings, self._spec.kubeconfigs if self._spec else (), inbox=self._inbox)
+            observer = Observer(self._settings, self._spec, inbox=self._inbox)
             discovery, checkout = observer.world.cluster.discovery, observer.world.git.checkout
             sources = {"cluster": Source(not discovery.incomplete)}
             trouble = discovery.incomplete if not discovery.resources or needs_git else ""

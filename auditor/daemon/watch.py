@@ -8,7 +8,7 @@ from auditor.audit import Audit
 from auditor.daemon.endpoints import Endpoints
 from auditor.daemon.transitions import Transitions, log
 from auditor.model.errors import AuditorError
-from auditor.model.report import BlindSpell, Report, moment
+from auditor.model.report import Report, moment
 from auditor.model.settings import Settings
 from auditor.model.spec import Spec
 from auditor.model.world import Change
@@ -131,10 +131,7 @@ class Watch:
     def _judge(self, change: Change) -> None:
         started = time.perf_counter()
         self._observer.settle(self._audit.update, change)
-        spells: list[BlindSpell] = self._observer.blind_spells
-        while spells:
-            self._audit.was_blind(spells.pop())
-        self._audit.settle(self._world)
+        self._audit.settle(self._world, self._observer.take_blind_spells())
         self._transitions.objects(self._audit.drift)
         self._endpoints.heartbeat = time.monotonic()
         if change.objects or change.git or change.everything:

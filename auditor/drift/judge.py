@@ -71,6 +71,16 @@ class DriftJudge:
             places.setdefault(reason, set()).update([namespace] if namespace and "forbidden" in reason else [])
         return [Problem("cluster", reason + _where(sorted(found))) for reason, found in sorted(places.items())]
 
+    def ask(self, world: World) -> None:
+        """Asks for what the first update will need, at a fraction of its cost."""
+        places = {(*key[:3], it.version, "" if key.namespace else key.name): key for key, it in world.declared.items()}
+        for (*_, version, _), key in places.items():
+            resource = world.cluster.discovery.find(key.group, key.kind, version)
+            if isinstance(resource, Resource) and not self._rules.ignores_object(key):
+                world.cluster.get(key, version)
+                world.cluster.schema(resource)
+        self._search_for_extras(world)
+
     def update(self, world: World, change: Change) -> None:
         self._twice = world.duplicates
         keys = change.objects.keys() | change.declared

@@ -4,17 +4,18 @@ import re
 
 from auditor.drift.excuses import Case, changes_policy
 from auditor.model.objects import Key
-from auditor.model.settings import Settings, any_glob
+from auditor.model.settings import LeaveOut, Settings, any_glob
 
 
 class Rules:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._whole = [rule.target for rule in settings.ignore if not rule.paths and rule.manager is None]
+        self._any_whole = bool(self._whole or settings.only_namespaces) or settings.leave_out != LeaveOut()
         self._fields = [(rule, _paths(rule.paths)) for rule in settings.ignore if rule.paths or rule.manager]
 
     def ignores_object(self, key: Key) -> bool:
-        return not self._settings.covers(key) or any(target.matches(key) for target in self._whole)
+        return self._any_whole and (not self._settings.covers(key) or any(it.matches(key) for it in self._whole))
 
     def ignores_field(self, case: Case) -> bool:
         manager = case.manager or ""

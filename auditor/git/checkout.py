@@ -11,8 +11,7 @@ from auditor.git.sources import Capabilities, Part, find_parts, unnamed_chart
 from auditor.git.tree import Entry, Folder, Tree, Unreadable
 from auditor.model.git import Checkout, Tip
 from auditor.model.objects import Key, Unread
-from auditor.model.settings import Settings
-from auditor.parsing.config import is_url
+from auditor.model.settings import Settings, is_url
 
 if TYPE_CHECKING:
     from auditor.git.kustomization import Inputs

@@ -122,20 +122,20 @@ class Cluster:
             return whole
         wanted, refusal = None, None
         for where in dict.fromkeys([("", ""), (namespace, ""), (namespace, name)]):
-            scope = Scope(resource.group, resource.kind, resource.version, *where)
+            scope: Any = (resource.group, resource.kind, resource.version, *where)
             listing = self.listings.get(scope)
             self.consulted.add(scope)
             if listing is None:
-                if wanted is None and (any(where) or not (namespace or name)):
-                    wanted = scope
+                if any(where) or not (namespace or name):  # only the reader widens a request to the whole kind
+                    wanted = wanted or scope
             elif listing.unread is None:
                 return listing
             elif listing.unread.forbidden:
                 refusal = listing.unread
             else:
                 return listing.unread
-        if wanted is None and refusal:
+        if wanted is None:
+            assert refusal is not None
             return refusal
-        assert wanted is not None
-        self.asked.add(wanted)
+        self.asked.add(wanted := Scope(*wanted))
         return Unread(f"{wanted} was not read", pending=True)

@@ -166,3 +166,7 @@ class Settings(Section, frozen=True, kw_only=True):
 @cache
 def any_glob(globs: tuple[str, ...], flags: int = 0) -> re.Pattern[str]:
     return re.compile("|".join(map(translate, globs)) or "(?!)", flags)
+
+
+def is_url(repo: str) -> bool:
+    return bool(re.match(r"[\w+.-]+://|[\w.-]+@[\w.-]+:", repo))

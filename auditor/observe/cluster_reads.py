@@ -35,9 +35,12 @@ class ClusterReader:
         by_kind: dict[Versioned, set[Scope]] = {}
         for scope in cluster.asked:
             by_kind.setdefault(scope.versioned, set()).add(scope)
+        slowest_first = [
+            by_kind[it] for it in sorted(by_kind, key=lambda it: (it not in cluster.asked_schemas, not it[0]))
+        ]
         with ThreadPoolExecutor(_THREADS) as pool:
             schemas = pool.submit(self.schemas.read, cluster.asked_schemas)
-            for listings in list(pool.map(self._read_kind, by_kind.values())):
+            for listings in list(pool.map(self._read_kind, slowest_first)):
                 cluster.listings |= listings
         cluster.schemas |= schemas.result()
         cluster.asked, cluster.asked_schemas = set(), set()

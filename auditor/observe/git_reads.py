@@ -9,8 +9,7 @@ import msgspec
 
 from auditor.model.git import AUDITED, Checkout, File, Git, History, Ref, Tip
 from auditor.model.objects import Unread
-from auditor.model.settings import Settings
-from auditor.parsing.config import is_url
+from auditor.model.settings import Settings, is_url
 
 if TYPE_CHECKING:  # pygit2 is imported only when needed: a spec may not read git at all, and a child may do it
     from auditor.git.checkout import Capabilities, CheckoutReader

@@ -1,22 +1,26 @@
 """One world, and the I/O that fills it and keeps it current."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from auditor.cluster.connection import Connection
+from auditor.cluster.discovery import discover, server_version
 from auditor.model.cluster import Scope
 from auditor.model.errors import AuditorError
 from auditor.model.git import Checkout
 from auditor.model.objects import Unread, api_version
 from auditor.model.report import BlindSpell, moment
 from auditor.model.settings import Settings
+from auditor.model.spec import Spec
 from auditor.model.world import Change, World
+from auditor.observe.cluster_reads import ClusterReader
+from auditor.observe.cluster_watches import ClusterWatches
 from auditor.observe.git_reads import GitReader
 from auditor.observe.inbox import Inbox
 
 if TYPE_CHECKING:
     from auditor.git.checkout import Capabilities
-    from auditor.observe.cluster_watches import ClusterWatches
     from auditor.observe.git_watches import GitWatches
 
 Judge = Callable[[World, Change], None]
@@ -25,27 +29,21 @@ _LOCAL_GIT_LAG = 2.0
 
 class Observer:
     def __init__(
-        self, settings: Settings, kubeconfigs: Iterable[str] = (), *, once: bool = False, inbox: Inbox | None = None
+        self, settings: Settings, spec: Spec | None = None, *, git: GitReader | None = None, inbox: Inbox | None = None
     ) -> None:
-        """`kubeconfigs` are those of checks. `once` makes the first read faster and the second slower."""
+        """Reads discovery and the commit. Objects are read once a judge asks for them."""
         self.inbox = inbox or Inbox()
-        self.blind_spells: list[BlindSpell] = []  # for the caller to take
-        self.git = GitReader(settings)
+        self.git = git or GitReader(settings)
         self.git_lag = _LOCAL_GIT_LAG + (settings.git.poll_seconds + 10 if self.git.remote else 0)
-        if once:
-            self.git.read_ahead()
-        # Only now, since the kubernetes package takes as long to import as a large commit takes to parse.
-        from auditor.cluster.connection import Connection
-        from auditor.observe.cluster_reads import ClusterReader
-
         self.connection = Connection(settings.kubeconfig, settings.context, settings.cluster)
-        self._readers = [ClusterReader(self.connection, settings.namespace)]
+        kubeconfigs = spec.kubeconfigs if spec else ()
         others = {path: ClusterReader(Connection(path, None, settings.cluster), None) for path in kubeconfigs}
-        self._readers += others.values()
+        self._readers = [ClusterReader(self.connection, settings.namespace), *others.values()]
         self.git.git.checkout = self._read_checkout()
         self.world = World(self._readers[0].cluster, self.git.git, time.time())
         self.world.other_clusters = {path: reader.cluster for path, reader in others.items()}
         self._settings = settings
+        self._blind_spells: list[BlindSpell] = []
         self._cluster_watches: list[ClusterWatches] = []
         self._git_watches: GitWatches | None = None
         self._ticket = 0
@@ -56,6 +54,21 @@ class Observer:
     def __exit__(self, *_: object) -> None:
         for watches in filter(None, (*self._cluster_watches, self._git_watches)):
             watches.stop()
+
+    def refresh(self) -> None:
+        """Reads discovery and the commit again. For use before anything else is read."""
+        for reader in self._readers:
+            reader.cluster.discovery = discover(reader.connection)
+        checkout = self.git.git.checkout
+        if checkout and (self.git.remote or self.git.read_tip(self.git.git.audited) != checkout.tip):
+            self.git.git.checkout = self._read_checkout()
+        self.world.place_manifests()
+        self.world.time = time.time()
+
+    def take_blind_spells(self) -> list[BlindSpell]:
+        spells = self._blind_spells[:]
+        self._blind_spells.clear()
+        return spells
 
     def settle(self, judge: Judge, change: Change) -> None:
         """Has the change judged, and then whatever had to be read to judge it."""
@@ -85,7 +98,7 @@ class Observer:
             reason = (
                 f"the daemon was stopped, and {lost[0] if lost else 'a check of another cluster'} could not be replayed"
             )
-            self.blind_spells.append(BlindSpell(moment(since), moment(time.time()), reason))
+            self._blind_spells.append(BlindSpell(moment(since), moment(time.time()), reason))
 
     def positions(self) -> dict[Scope, str]:
         """Of every scope that was ever read. "" is a position that cannot be resumed from."""
@@ -93,12 +106,11 @@ class Observer:
         return {scope: it.position for scope, it in listings if it.position or not (it.unread and it.unread.forbidden)}
 
     def follow(self, *, replaying_since: float | None = None) -> None:
-        from auditor.observe.cluster_watches import ClusterWatches
-        from auditor.observe.git_watches import GitWatches
+        from auditor.observe.git_watches import GitWatches  # watchfiles is slow to import
 
         self._git_watches = GitWatches(self.git, self._read_checkout, self.inbox, self._settings.git.poll_seconds)
         self._git_watches.align()
-        self._cluster_watches = [ClusterWatches(it, self.inbox, self.blind_spells.append) for it in self._readers]
+        self._cluster_watches = [ClusterWatches(it, self.inbox, self._blind_spells.append) for it in self._readers]
         for watches in self._cluster_watches:
             watches.align(replaying_since or self.world.time, replaying=replaying_since is not None)
 
@@ -150,7 +162,6 @@ class Observer:
         return self.git.read_checkout(self._capabilities)
 
     def _capabilities(self) -> "Capabilities | Unread":
-        from auditor.cluster.discovery import server_version
         from auditor.git.checkout import Capabilities
 
         cluster = self._readers[0].cluster

@@ -1,7 +1,6 @@
 """Loads the configuration file."""
 
 import os
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,14 +9,8 @@ from msgspec.structs import replace
 from auditor.model.jsonpath import compile_path
 from auditor.model.report import SHORTCUTS
 from auditor.model.selectors import parse_selector
-from auditor.model.settings import AllowRule, HashSource, IgnoreRule, Pool, Settings, Source, Target
+from auditor.model.settings import AllowRule, HashSource, IgnoreRule, Pool, Settings, Source, Target, is_url
 from auditor.parsing.typed import Remark, TypedFile
-
-_URL = re.compile(r"[\w+.-]+://|[\w.-]+@[\w.-]+:")
-
-
-def is_url(repo: str) -> bool:
-    return bool(_URL.match(repo))
 
 
 def parse_address(text: str) -> tuple[str, int]:

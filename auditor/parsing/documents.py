@@ -11,11 +11,10 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from _ruamel_yaml import CParser
-from ruamel.yaml import events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from auditor.parsing.scalars import COLON_REFUSAL, as_key, events_with_colons, resolve, resolve_key
+from auditor.parsing import events
+from auditor.parsing.scalars import as_key, resolve, resolve_key
 
 MAX_FILE_BYTES = 64 * 2**20
 MAX_DEPTH = 200
@@ -142,13 +141,13 @@ def _too_deep(line: int) -> ParseError:
 def _yaml_documents(data: bytes, lines: Lines | None) -> list[Document]:
     try:
         try:
-            return list(_build(CParser(data).get_event, lines))
+            return list(_build(events.events_of(data), lines))
         except MarkedYAMLError as error:
-            if error.problem != COLON_REFUSAL:
+            if error.problem != events.COLON_REFUSAL:
                 raise
         if lines is not None:
             lines.repeated.clear()
-        return list(_build(events_with_colons(data), lines))
+        return list(_build(events.events_with_colons(data), lines))
     except MarkedYAMLError as error:
         # For an unclosed quote or a missing colon, the trouble starts where the scanner did.
         scanning = error.context_mark and "scanning" in (error.context or "")
@@ -162,9 +161,8 @@ def _yaml_documents(data: bytes, lines: Lines | None) -> list[Document]:
 
 def _build(next_event: Any, lines: Lines | None) -> Iterator[Document]:
     """One flat loop, because it runs for every scalar of the repository."""
-    scalar, alias = events.ScalarEvent, events.AliasEvent
-    mapping_start, sequence_start = events.MappingStartEvent, events.SequenceStartEvent
-    mapping_end, sequence_end = events.MappingEndEvent, events.SequenceEndEvent
+    scalar, alias, end = events.Scalar, events.Alias, events.End
+    mapping_start, sequence_start = events.MappingStart, events.SequenceStart
     anchors = _Anchors()
     stack: list[tuple[Any, Any, Any]] = []
     container: Any = None
@@ -173,7 +171,7 @@ def _build(next_event: Any, lines: Lines | None) -> Iterator[Document]:
     while (event := next_event()) is not None:
         kind = type(event)
         if kind is scalar:
-            if event.ctag is not None:
+            if event.tag is not None:
                 value = _tagged(event)
             elif event.style:
                 value = event.value
@@ -187,12 +185,13 @@ def _build(next_event: Any, lines: Lines | None) -> Iterator[Document]:
                 raise _too_deep(_line(event))
             container, key = ({}, _NO_KEY) if kind is mapping_start else ([], None)
             continue
-        elif kind is mapping_end or kind is sequence_end:
+        elif kind is end:
             value = container
             container, key, event = stack.pop()
         elif kind is alias:
             value = anchors.expand(event, len(stack))
         else:
+            assert kind in events.FRAMING
             anchors.values.clear()
             continue
 
@@ -227,7 +226,7 @@ def _key(value: Any, event: Any) -> Any:
     if isinstance(value, dict | list):
         raise ParseError("a key is a mapping or list; if this is a {{placeholder}}, quote it", _line(event))
     try:
-        plain = type(event) is events.ScalarEvent and event.ctag is None
+        plain = type(event) is events.Scalar and event.tag is None
         return as_key(resolve_key(event.value) if plain else value)
     except ValueError as error:
         raise ParseError(str(error), _line(event)) from None
@@ -241,7 +240,7 @@ def _merge(container: dict[str, Any], value: Any, event: Any) -> None:
 
 
 def _tagged(event: Any) -> Any:
-    tag = str(event.ctag)
+    tag = str(event.tag)
     if tag == f"{_TAG}binary":
         try:
             return base64.b64decode(re.sub("[\r\n]", "", event.value), validate=True).decode(errors="replace")

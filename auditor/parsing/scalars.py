@@ -1,16 +1,10 @@
 """Plain YAML scalars as kubectl reads them. Neither YAML 1.1 nor 1.2 agrees with it."""
 
-import json
 import math
 import re
 from array import array
-from collections.abc import Callable
 from decimal import Decimal
 from functools import lru_cache
-from typing import Any
-
-from _ruamel_yaml import CParser
-from ruamel.yaml.events import ScalarEvent
 
 Scalar = str | int | float | bool | None
 
@@ -24,27 +18,6 @@ _WORDS: dict[str, Scalar] = {
 _INTEGER = re.compile(r"[-+]?(?:0[xX][0-9a-fA-F]+|0[bB][01]+|0[oO][0-7]+|(?P<octal>0[0-7]*)|[1-9][0-9]{0,19})")
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
 _FRACTION = re.compile(r"\.[0-9]+(?:_[0-9]+)*(?:[eE][-+]?[0-9]+(?:_[0-9]+)*)?")
-
-COLON_REFUSAL = "found unexpected ':'"
-_STAND_IN = "\ufdd0"  # one of the characters that Unicode reserves for a program's own use
-# Tags are passed over. After a quote, a bracket or a space, a colon may part a key from its value.
-_INNER_COLON = re.compile(r"""((?<![^\s[{,])![^\s,"']*|^%TAG.*)|(?<=[^\s"'[\]{},]):(?=\S)""", re.MULTILINE)
-
-
-def events_with_colons(data: bytes) -> Callable[[], Any]:
-    """kubectl takes `{image: web:1}`, and ruamel's old libyaml does not. Such colons go through it in disguise."""
-    text = data.decode(json.detect_encoding(data))
-    if not re.search(rf"{_STAND_IN}|\\(u|U0000)(?i:fdd0)", text):
-        text = _INNER_COLON.sub(lambda found: found[1] or _STAND_IN, text)
-    parser = CParser(text.encode())
-
-    def next_event() -> Any:
-        event = parser.get_event()
-        if type(event) is ScalarEvent:
-            event.value = event.value.replace(_STAND_IN, ":")
-        return event
-
-    return next_event
 
 
 @lru_cache(maxsize=4096)

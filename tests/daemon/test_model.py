@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from auditor.model.report import SHORTCUTS
 from auditor.store.control import Request, ask
 from tests.support.api import Api
 from tests.support.audits import audit, objective
@@ -47,15 +48,13 @@ def random_object(dice, home):
     return body
 
 
-@pytest.mark.parametrize("seed", [1])
-def test_500_random_edits_and_commits(own_plane, repo, seed):
-    site, dice = Site(own_plane, repo, f"model-{seed}"), random.Random(seed)
+def test_500_random_edits_and_commits(own_plane, repo):
+    site, dice, seen = Site(own_plane, repo, "model"), random.Random(1), set()
     api = Api(own_plane, site.namespace)
     site.deploy({"anchor.yaml": config_map("anchor")})
-    with site.daemon("--spec", site.write("model.json", SPEC)) as daemon:
-        daemon.wait_for(1, "auditor_objects")
-    seen = set()
-    with site.daemon("--spec", site.home / "model.json"):
+    # The fresh audit has no baseline, so no shortcut may void the daemon's objectives.
+    lenient = site.write("auditor.yaml", {"allow": [{"event": type, "target": {}} for type in SHORTCUTS]})
+    with site.daemon("--spec", site.write("model.json", SPEC), "--config", lenient):
         for step in range(1, 501):
             body = random_object(dice, site.namespace)
             file, roll = f"{body['kind']}-{body['metadata']['name']}.yaml", dice.random()
@@ -75,9 +74,7 @@ def test_500_random_edits_and_commits(own_plane, repo, seed):
                     fresh["summary"],
                     fresh["errors"],
                 )
-                # The daemon also has a baseline, and so voids what a shortcut stands on.
-                for mine, theirs in zip(ours["checks"], fresh["checks"], strict=False):
-                    assert mine == theirs or "earns nothing" in mine["reason"]
+                assert ours["checks"][: len(SPEC)] == fresh["checks"]
                 seen |= {it["status"] for it in ours["objects"]}
     assert seen == {"in_sync", "drifted", "missing", "extra"}
 

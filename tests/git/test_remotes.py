@@ -10,8 +10,7 @@ import pytest
 from auditor.git import mirror
 from auditor.git.repository import descends_from, open_repository, resolve
 from auditor.git.urls import split_url
-from auditor.model.settings import GitSettings
-from auditor.parsing.config import is_url
+from auditor.model.settings import GitSettings, is_url
 from tests.git.reading import MARKER, cluster, names, read, reader
 from tests.git.servers import http_server, self_signed, ssh_key, ssh_server
 from tests.support.objects import config_map

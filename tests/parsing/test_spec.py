@@ -70,7 +70,8 @@ def test_every_fault_is_listed_with_its_line(tmp_path):
 
 
 def test_a_configuration_file_is_checked_likewise(tmp_path):
-    text = "ignore:\n  - {}\nsources:\n  - rendrer: helm\nlisten: 80\nref: a\nref: b\nallow: [{event: retired, target: {}}]"
+    text = "ignore:\n  - {}\nsources:\n  - rendrer: helm\nlisten: 80\nref: a\nref: b\n"
+    text += "allow: [{event: retired, target: {}}]"
     assert [line.split(";")[0] for line in faults(tmp_path, text, load_settings)] == [
         "2: this rule would ignore everything",
         "4: unknown key 'rendrer' in sources",

@@ -26,7 +26,7 @@ def audit(site, entries=None, baseline=None, **overrides):
         then = snapshot.read(baseline)
         judge.take_baseline(then)
         since = then.time
-    with Observer(settings) as observer:
+    with Observer(settings, spec) as observer:
         observer.settle(judge.update, Change(since, everything=True))
         judge.settle(observer.world)
         return json.loads(render(judge.report(observer.world), "json"))
