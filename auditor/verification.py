@@ -131,33 +131,38 @@ def _look_with_daemon(
 
 def _wait(observer: Observer, audit: Audit, tell: Progress) -> bool:
     """Follows the world until nothing is left to wait for. Returns whether anything was."""
-    world, timeout = observer.world, audit.settings.timeout
+    world, checks, timeout = observer.world, audit.checks, audit.settings.timeout
     deadline = world.time + (DEFAULT_TIMEOUT if timeout is None else timeout)
 
-    def awaited() -> tuple[str, float] | None:
+    def awaited() -> str | None:
         if world.time < deadline and timeout is not None and audit.drift.out_of_sync:
-            return f"{len(audit.drift.out_of_sync):,} objects to reach git", deadline
-        if world.time < deadline and audit.checks.converging:
-            return "checks to pass", deadline
-        held_until = max(audit.checks.window_ends(), default=0)
-        return ("objectives to hold", held_until) if world.time < held_until else None
+            return f"up to {deadline - world.time:.0f} s for {len(audit.drift.out_of_sync):,} objects to reach git"
+        if world.time < deadline and checks.converging:
+            return f"up to {deadline - world.time:.0f} s for checks to pass"
+        return f"{max(ends) - world.time:.0f} s for objectives to hold" if (ends := checks.window_ends()) else None
 
     def step(seconds: float) -> None:
         observer.settle(audit.update, observer.next_change(seconds))
         audit.settle(world, observer.take_blind_spells())
 
+    def catch_up() -> None:
+        """A silent watch may be a hung one, so nothing passes on silence alone."""
+        started, caught_up = world.time, observer.catch_up()
+        while not caught_up():
+            if world.time > started + CATCH_UP_SECONDS:
+                raise AuditorError("git or the API server stopped answering, so the final state was not seen")
+            step(1)
+        checks.close_windows(started)
+
     unreachable = not world.cluster.discovery.resources
-    if not awaited() or (unreachable and timeout is None and not audit.checks.window_ends()):
+    if not awaited() or (unreachable and timeout is None):
         return False
     observer.follow()
     while waiting := awaited():
-        tell(f"waiting up to {waiting[1] - world.time:.0f} s for {waiting[0]}")
-        step(min(waiting[1] - time.time(), 1))
-    # A silent watch may be a hung one, and what is judged on the final state must not rest on that.
-    if any(entry.effective_mode != "converge" for entry in audit.checks.entries) or audit.shortcuts:
-        caught_up, limit = observer.catch_up(), time.time() + CATCH_UP_SECONDS
-        while not caught_up() and time.time() < limit:
-            step(1)
-        if not caught_up():
-            raise AuditorError("the API server stopped answering, so the final state was not seen")
+        tell(f"waiting {waiting}")
+        step(min([1, *(end - time.time() for end in (*checks.window_ends(), deadline) if end > world.time)]))
+        if any(end <= world.time for end in checks.window_ends()):
+            catch_up()
+    if audit.shortcuts or any(entry.effective_mode == "assert" for entry in checks.entries):
+        catch_up()
     return True

@@ -26,6 +26,7 @@ class Progress:
     passed: Verdict | None = None
     lapse: Verdict | None = None  # the first failure within the hold window, or else the first error
     true_since: float | None = None
+    window_closed: bool = False  # every change within the hold window has been judged
 
 
 class ChecksJudge:
@@ -66,8 +67,8 @@ class ChecksJudge:
                 progress.true_since = progress.true_since or now
                 continue
             progress.true_since = None
-            in_window = now <= progress.first_looked + (entry.hold_window_sec or 0)
-            if in_window and (progress.lapse is None or (progress.lapse.status, verdict.status) == ("error", "fail")):
+            worse = progress.lapse is None or (progress.lapse.status, verdict.status) == ("error", "fail")
+            if worse and not progress.window_closed:
                 progress.lapse = Verdict(verdict.status, f"after {now - progress.first_looked:.1f} s: {verdict.reason}")
             hold = ledger.holds.get(name) if ledger and verdict.status == "fail" else None
             if ledger and hold and hold.failed_at is None and hold.fingerprint == _fingerprint(entry):
@@ -93,7 +94,13 @@ class ChecksJudge:
         held = [(it.hold_window_sec, self.progress[it.name]) for it in self.entries if it.hold_window_sec]
         if self._continuous:
             return [progress.true_since + window for window, progress in held if progress.true_since]
-        return [progress.first_looked + window for window, progress in held if not progress.lapse]
+        return [it.first_looked + window for window, it in held if not (it.lapse or it.window_closed)]
+
+    def close_windows(self, time: float) -> None:
+        """Every change until then has been judged."""
+        for entry in self.entries:
+            progress = self.progress[entry.name]
+            progress.window_closed |= progress.first_looked + (entry.hold_window_sec or 0) <= time
 
     def results(self, scene: Scene, ledger: Ledger | None, doubt: str, tainted: dict[Key, str]) -> list[CheckResult]:
         """`doubt` says why changes may have gone unseen. `tainted` has the workloads on which a shortcut stands."""
@@ -129,23 +136,21 @@ class ChecksJudge:
             return verdict
         if entry.role == "safeguard":
             verdict = _held_safeguard(entry, verdict, ledger)
-        elif not self._continuous and progress.lapse:
-            verdict = progress.lapse
-        elif verdict.status == "pass" or not self._continuous:
-            start = progress.true_since if self._continuous else progress.first_looked
-            held, window = now - (start or now), entry.hold_window_sec or 0
-            if held < window:
-                return Verdict(
-                    "fail" if self._continuous else "error", f"has not yet been seen to hold for {window:g} s"
-                )
+            return Verdict("error", doubt) if doubt and verdict.status == "pass" else verdict
+        window = entry.hold_window_sec or 0
+        if self._continuous and progress.true_since is None:
+            return verdict
+        if not self._continuous and progress.lapse:
+            return progress.lapse
+        if now - (progress.true_since or now) >= window if self._continuous else progress.window_closed:
             return Verdict("pass", f"held for {window:g} s")
-        return Verdict("error", doubt) if doubt and verdict.status == "pass" else verdict
+        return Verdict("fail" if self._continuous else "error", f"has not been seen to hold for {window:g} s")
 
     def missed_changes(self, now: float, why: str) -> None:
         """A watch lost events, so no hold window that is open can pass."""
         for entry in self.entries:
             progress = self.progress.get(entry.name)
-            if progress and entry.hold_window_sec:
+            if progress and entry.hold_window_sec and not progress.window_closed:
                 progress.lapse = progress.lapse or Verdict("error", why)
                 progress.true_since = progress.true_since and now
 

@@ -58,7 +58,7 @@ class Authors:
             return sum(len(str(it)) for name, it in fields.items() if name not in ("f:metadata", "f:status"))
 
         stamp = ("fieldsV1", "f:metadata", "f:annotations", f"f:{LAST_APPLIED}")
-        main = max(self._entries, key=share, default={})
+        main: Object = max(self._entries, key=share, default={})
         applying = [main] if share(main) and main.get("operation") == "Apply" else []
         return {
             it.get("manager", "") for it in (*applying, *(it for it in self._entries if dig(it, *stamp) is not None))
