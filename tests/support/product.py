@@ -20,11 +20,15 @@ from tests.support.repo import as_yaml
 AUDITOR = [str(Path(sys.executable).with_name("auditor"))]
 
 
+def _crashed(stderr):
+    return "Traceback" in stderr or "internal error" in stderr
+
+
 def auditor(*arguments, env=None):
     done = subprocess.run(
         [*AUDITOR, *map(str, arguments)], env=os.environ | (env or {}), capture_output=True, text=True, timeout=300
     )
-    assert "Traceback" not in done.stderr, done.stderr
+    assert not _crashed(done.stderr), done.stderr
     return done
 
 
@@ -79,7 +83,7 @@ class Daemon:
 
     def __exit__(self, *_):
         self.kill()
-        assert "Traceback" not in self.log(), self.log()
+        assert not _crashed(self.log()), self.log()
 
     def kill(self):
         self.process.kill()

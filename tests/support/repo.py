@@ -25,6 +25,7 @@ class Repo:
         self.path = path
         path.mkdir(parents=True)
         self.git("init", "-qb", "main")
+        self.git("config", "gc.auto", "0")  # or git may pack in the background, at any moment
 
     def git(self, *arguments):
         done = subprocess.run(

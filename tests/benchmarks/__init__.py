@@ -1,0 +1,1 @@
+"""`make bench`: times auditor beside its peers, on a real API server."""

@@ -1,0 +1,83 @@
+"""The daemon, on a fleet. Memory and processor time are read from /proc."""
+
+import os
+import statistics
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from tests.benchmarks.fleet import fleet_files, objects_in
+from tests.benchmarks.timing import auditor, row, seconds
+from tests.support.api import Api
+from tests.support.product import Daemon, http_get
+
+
+def _process_seconds(daemon):
+    fields = Path(f"/proc/{daemon.process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def resident(daemon):
+    return int(Path(f"/proc/{daemon.process.pid}/status").read_text().split("VmRSS:")[1].split()[0]) / 1024
+
+
+def until(daemon, line):
+    """Seconds until /metrics has the line."""
+    started = time.perf_counter()
+    while f"{line}\n" not in http_get(f"{daemon.url}/metrics"):
+        assert time.perf_counter() - started < 120, line
+        time.sleep(0.002)
+    return time.perf_counter() - started
+
+
+def _drifted(count):
+    return f'auditor_objects{{status="drifted"}} {count}.0'
+
+
+def measure(plane, repo, applications, get_all, one_get):
+    flags = ["--kubeconfig", plane.reader(), "--repo", repo.path, "--state", repo.path.with_name("state")]
+    files = {name: text for name, text in fleet_files(min(applications, 100)).items() if "/app-" in name}
+    api, deployments = Api(plane), [it for it in objects_in(files.values()) if it["kind"] == "Deployment"]
+
+    def scale(deployment, more):
+        api.patch(deployment, {"spec": {"replicas": deployment["spec"]["replicas"] + more}})
+
+    started = time.perf_counter()
+    with Daemon(*flags) as daemon:
+        row("Daemon: start to ready", time.perf_counter() - started, get_all)
+        edits, commits = [], []
+        for deployment, (name, text) in list(zip(deployments, files.items(), strict=True))[:9]:
+            scale(deployment, 1)
+            edits.append(until(daemon, _drifted(1)))
+            scale(deployment, 0)
+            until(daemon, _drifted(0))
+            for content, drifted in ((text.replace("=info", "=debug"), 1), (text, 0)):
+                (repo.path / name).write_text(content)
+                repo.git("commit", "-qm", "Change", name)
+                commits.append(until(daemon, _drifted(drifted)))
+        row("Daemon: edit to `/metrics`", statistics.median(edits), one_get)
+        row("Daemon: commit to `/metrics`", statistics.median(commits), one_get)
+        row("Daemon: a scrape", seconds(lambda: http_get(f"{daemon.url}/metrics"), 21), one_get)
+        row("`verify --state`", auditor("verify", *flags, runs=3), get_all)
+
+        def churn(deployment):
+            for more in (1, 2) * (1000 // len(deployments)) + (1,):
+                scale(deployment, more)
+
+        started = time.perf_counter()
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(churn, deployments))
+        rate = (2000 + len(deployments)) / (time.perf_counter() - started)
+        for deployment in deployments:
+            scale(deployment, 0)
+        lag = until(daemon, _drifted(0))
+        row(
+            "Daemon: writes as fast as the server takes them",
+            f"{rate:.0f} a second, {lag * 1000:.0f} ms behind at the end",
+        )
+
+        time.sleep(3)
+        used = _process_seconds(daemon)
+        time.sleep(30)
+        row("Daemon: idle", f"{(_process_seconds(daemon) - used) / 30:.2%} of a core")
+        row("Daemon: resident memory", f"{resident(daemon):.0f} MiB")
