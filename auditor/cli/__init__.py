@@ -2,10 +2,10 @@
 
 import gc
 import os
-import signal
 import sys
+import threading
 import traceback
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -57,6 +57,8 @@ def _root(
 
 def main() -> None:
     gc.disable()  # a short run frees little, and collecting would take a third of its time
+    # A process that has lost a thread would look alive, and see nothing.
+    threading.excepthook = lambda failure: _crash(failure.exc_value or Exception())
     try:
         app()
     except AuditorError as error:
@@ -64,12 +66,15 @@ def main() -> None:
             complain(line)
         sys.exit(2)
     except Exception as error:
-        # Status 1 would be a verdict, and the exception's text could hold a Secret.
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        complain(f"internal error: {type(error).__name__} at {frame.filename}:{frame.lineno}; please report it")
-        if os.environ.get("AUDITOR_DEBUG"):
-            traceback.print_exc()
-        sys.exit(2)
+        _crash(error)
     finally:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-        gc.freeze()
+        gc.freeze()  # spares the collection at exit
+
+
+def _crash(error: BaseException) -> NoReturn:
+    """Python's status 1 would be a verdict, and the exception's text could hold a Secret."""
+    places = [f"{frame.filename}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)]
+    complain(f"internal error: {type(error).__name__} at {' < '.join(places[:-4:-1])}; please report it")
+    if os.environ.get("AUDITOR_DEBUG"):
+        traceback.print_exception(error)
+    os._exit(2)

@@ -12,7 +12,7 @@ import urllib3
 from msgspec import Raw, Struct
 
 from auditor.cluster.connection import ApiError, Query
-from auditor.cluster.lists import Collection, reached
+from auditor.cluster.lists import Collection, decoding, reached
 from auditor.model.cluster import Listing
 from auditor.model.objects import Live, Unread, decode_object, dig
 
@@ -92,10 +92,8 @@ def _watch(
     ) as response:
         opened(response)
         for line in response:
-            try:
+            with decoding("a whole watch event"):
                 event = _decode_event(line)
-            except msgspec.DecodeError:
-                raise ApiError(502, "the watch was cut mid-line") from None
             if event.type == "ERROR":
                 status = decode_object(event.object)
                 raise ApiError(status.get("code", 500), status.get("message", "the watch failed"))

@@ -1,6 +1,8 @@
 """Lists: whole or not at all."""
 
+import contextlib
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -28,6 +30,16 @@ class _Page(Struct):
 
 
 _decode_page = msgspec.json.Decoder(_Page).decode
+
+
+@contextlib.contextmanager
+def decoding(expected: str) -> Iterator[None]:
+    try:
+        yield
+    except (msgspec.DecodeError, UnicodeError):
+        raise ApiError(502, f"the answer is not {expected}") from None
+    except RecursionError:
+        raise ApiError(502, "an object is nested too deeply") from None
 
 
 class Collection(NamedTuple):
@@ -79,11 +91,9 @@ class Collection(NamedTuple):
             count += len(page.items or ())
             if at_most and page.metadata.token and count + max(page.metadata.remaining_item_count, 1) > 2 * at_most:
                 return None
-            try:
+            with decoding("a list of objects"):
                 for raw in page.items or ():
                     listing.put(self.live(raw))
-            except msgspec.DecodeError:
-                raise ApiError(502, "an item of the list is not an object") from None
             if not page.metadata.token:
                 listing.position = page.metadata.resource_version
                 return listing
@@ -91,21 +101,18 @@ class Collection(NamedTuple):
 
     def _page(self, query: Query) -> _Page:
         body = self.connection.get(self.path, self.query | query, accept=self.accept("PartialObjectMetadataList"))
-        try:
+        with decoding("a list"):
             return _decode_page(body)
-        except msgspec.DecodeError:
-            raise ApiError(502, "the answer is not a list") from None
 
     def _get_by_name(self) -> Listing:
         """A Role may grant `get` on an object and no `list`, as for its own Namespace."""
         listing = Listing()
         try:
-            listing.put(self.live(Raw(self.connection.get(f"{self.path}/{quote(self.scope.name, safe='')}"))))
+            with decoding("an object"):
+                listing.put(self.live(Raw(self.connection.get(f"{self.path}/{quote(self.scope.name, safe='')}"))))
         except ApiError as error:
             if error.status != 404:
                 raise
-        except msgspec.DecodeError:
-            raise ApiError(502, "the answer is not an object") from None
         return listing
 
 

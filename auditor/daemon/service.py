@@ -2,11 +2,8 @@
 
 import contextlib
 import gc
-import os
 import signal
-import threading
 import time
-import traceback
 from concurrent.futures import Future
 from pathlib import Path
 
@@ -41,7 +38,6 @@ class Service:
 
     def run(self) -> None:
         """Until SIGTERM or SIGINT. Raises AuditorError if it cannot start."""
-        threading.excepthook = _die
         with contextlib.suppress(_Stop), contextlib.ExitStack() as stack:
             for number in (signal.SIGTERM, signal.SIGINT):
                 signal.signal(number, self._on_signal)
@@ -133,10 +129,3 @@ class Service:
                 log.warning("waiting", reason=(told := trouble))
             gc.collect()
             time.sleep(_RETRY_SECONDS)
-
-
-def _die(arguments: threading.ExceptHookArgs) -> None:
-    """A daemon that has lost a thread would look alive, and see nothing."""
-    frames = traceback.format_list(traceback.extract_tb(arguments.exc_traceback))
-    log.error("internal error", error=arguments.exc_type.__name__, at=frames)
-    os._exit(2)

@@ -1,6 +1,7 @@
 """Logs each transition as a line of JSON. Fields are named, and their values never shown."""
 
-import sys
+import contextlib
+import os
 from typing import Any
 
 import structlog
@@ -9,8 +10,17 @@ from auditor.drift.judge import DriftJudge
 from auditor.model.report import Event, Report
 from auditor.report.metrics import Published
 
+
+class _Stderr:
+    def info(self, line: str) -> None:
+        with contextlib.suppress(OSError):  # a full disk under the log must not end the watch
+            os.write(2, f"{line}\n".encode())
+
+    warning = error = info
+
+
 log = structlog.wrap_logger(
-    structlog.WriteLogger(sys.stderr),
+    _Stderr(),
     processors=[
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso", key="time"),

@@ -55,7 +55,8 @@ class ClusterReader:
                 listing, replayed = recover(collection, position)
             except ApiError as error:
                 unread = error.unread(collection.resource.type)
-                listing, replayed = Listing(position="" if unread.forbidden else position, unread=unread), True
+                listing = Listing(position="" if unread.forbidden else position, unread=unread)
+                replayed = listing.position == position  # or its follower will say that it was not
             self.cluster.listings[collection.scope] = listing
             return replayed
 

@@ -126,7 +126,9 @@ class ClusterWatches:
             case Down(unread, not_found):
                 self._replaying.setdefault(scope, self._good_at[scope])
                 self._set_unread(scope, unread, change)
-                listing.position = "" if unread.forbidden else listing.position
+                if unread.forbidden and listing.position:  # narrower scopes may take over, but not from there
+                    listing.position = ""
+                    self._on_blind(BlindSpell(moment(self._good_at[scope]), moment(time.time()), unread.reason))
                 if not_found:
                     self._not_found.add(scope)
                     self._rediscover.set()

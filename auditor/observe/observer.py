@@ -101,9 +101,9 @@ class Observer:
             self._blind_spells.append(BlindSpell(moment(since), moment(time.time()), reason))
 
     def positions(self) -> dict[Scope, str]:
-        """Of every scope that was ever read. "" is a position that cannot be resumed from."""
+        """Where each watch is. "" is a position that cannot be resumed from."""
         listings = self.world.cluster.listings.items()
-        return {scope: it.position for scope, it in listings if it.position or not (it.unread and it.unread.forbidden)}
+        return {scope: it.position for scope, it in listings if it.position or not (scope.name and it.unread)}
 
     def follow(self, *, replaying_since: float | None = None) -> None:
         from auditor.observe.git_watches import GitWatches  # watchfiles is slow to import

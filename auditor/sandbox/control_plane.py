@@ -64,9 +64,10 @@ class ControlPlane:
 
     def wait_for_definitions(self) -> None:
         """Until every CRD is served. `kubectl wait` fails on one that has no status yet."""
-        query = "jsonpath={range .items[*]}[{.status.conditions[?(@.type=='Established')].status}]{end}"
+        established = '{{range .status.conditions}}{{if eq .type "Established"}}{{.status}}{{end}}{{end}}'
+        template = f"{{{{range .items}}}}[{established}]{{{{end}}}}"
         deadline = time.monotonic() + _START_SECONDS
-        while self.kubectl("get", "crd", "-o", query).replace("[True]", ""):
+        while self.kubectl("get", "crd", "-o", f"go-template={template}").replace("[True]", ""):
             if time.monotonic() > deadline:
                 raise RuntimeError("a CRD was not established")
             time.sleep(0.1)

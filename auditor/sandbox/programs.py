@@ -19,7 +19,10 @@ def install(*packages: str) -> Path:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (prefix / ".installed").exists():
             print(f"Installing {', '.join(packages)} from conda-forge into {prefix}", file=sys.stderr)
-            asyncio.run(_install(packages, prefix))
+            try:
+                asyncio.run(_install(packages, prefix))
+            except Exception as error:  # rattler's exceptions share no narrower base
+                raise RuntimeError(f"cannot install {', '.join(packages)}: {error}") from None
             (prefix / ".installed").touch()
     return prefix / "bin"
 

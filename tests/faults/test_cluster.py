@@ -165,3 +165,13 @@ def test_the_api_server_restarts(watched):
         watched.paint("plum")
         watched.assert_recovered(daemon, blind_spells=True)  # its watch cache begins anew
     assert '"status": "missing"' not in daemon.log()
+
+
+def test_rights_that_shrink_for_good_leave_a_blind_spell_and_a_working_daemon(watched):
+    watched.repo.commit({"elsewhere.yaml": config_map("kube-root-ca.crt", "kube-public")})
+    with watched.daemon(*watched.graded) as daemon:
+        watched.proxy.fault = lambda request: request.route == "/api/v1/configmaps" and request.answer(403)
+        daemon.wait_for(1, "auditor_blind_spells")
+        watched.paint("plum")
+        daemon.wait_for(1, "auditor_objects", status="drifted")
+        assert daemon.metric("auditor_source_up", source="cluster") == 1
