@@ -18,7 +18,8 @@ _EDITORS = re.compile(
 )
 # Tools that apply manifests: what they wrote was declared somewhere, if not in git.
 _APPLIERS = re.compile(
-    r"kubectl.*|helm|helm-controller|kustomize-controller|argocd.*|kapp|terraform.*|hashicorp|pulumi.*|skaffold|tanka",
+    r"kubectl.*|helm|helm-controller|kustomize-controller|argocd(-controller|-server)?"
+    r"|kapp|terraform.*|hashicorp|pulumi.*|skaffold|tanka",
     re.IGNORECASE,
 )
 

@@ -90,8 +90,8 @@ def _mappings(git: Object, live: Object, type: Type, path: Path, found: list[Dif
             # Built-in types have no place for both true and 1.
             if want == have and (built_in or identical(want, have)):
                 continue
-            if want is None and have == "":  # a null in a map of strings
-                continue
+            if want is None and (have == "" or (have == "0" and type.child(name).format == "quantity")):
+                continue  # the server stores a null in a map as the zero value
             if not want and want is not None and type.drops(name, want):
                 want = None
         if want is None and name in defaults:
@@ -116,6 +116,8 @@ def _lists(git: list[Any], live: list[Any], type: Type, path: Path, found: list[
         found += [Difference((*path, Member(it)), it, None) for it in git if it not in live]
         found += [Difference((*path, Member(it)), None, it) for it in live if it not in git]
     elif not any(isinstance(item, dict) for item in (*git, *live)):
+        if type.built_in:  # the server stores a null item as the zero value
+            git = ["" if item is None else item for item in git]
         if len(git) != len(live) or (
             any(diff(*pair, type.item) for pair in zip(git, live, strict=True))
             if type.ordered
@@ -137,7 +139,8 @@ def _by_key(items: list[Any], type: Type) -> _ByKey | None:
     keyed: _ByKey = {}
     defaults = type.item.defaults
     try:
-        for item in items:
+        for listed in items:
+            item = {} if listed is None else listed
             key = Keyed(tuple([(name, item.get(name) or defaults.get(name, item.get(name))) for name in type.keys]))
             repeats = 0
             while (key, repeats) in keyed:

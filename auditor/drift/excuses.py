@@ -2,22 +2,20 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from auditor.drift.admission import ADMISSION_KINDS, may_be_mutated
 from auditor.drift.authors import Authors, is_controller, is_editor
 from auditor.drift.diff import Difference, Keyed, Member
 from auditor.drift.prepare import LAST_APPLIED
 from auditor.model.autoscalers import AUTOSCALER_KINDS, autoscaler_allows
 from auditor.model.cluster import Cluster
 from auditor.model.discovery import Resource
-from auditor.model.objects import Kind, Live, Object, Unread, dig
-from auditor.model.selectors import selects, structured_selector
+from auditor.model.objects import Live, Object, Unread, dig
 from auditor.model.values import magnitude
 from auditor.model.workloads import containers
 
-MUTATING_WEBHOOKS = Kind("admissionregistration.k8s.io", "MutatingWebhookConfiguration")
-MUTATING_POLICIES = Kind("admissionregistration.k8s.io", "MutatingAdmissionPolicy")
-CONTEXT_KINDS = {*AUTOSCALER_KINDS, MUTATING_WEBHOOKS, MUTATING_POLICIES}  # what excuses read besides the object
+CONTEXT_KINDS = {*AUTOSCALER_KINDS, *ADMISSION_KINDS}  # what excuses read besides the object
 
 _POLICY_NAMES = re.compile(
     r"(?!generate\.kyverno\.io/|.*/last-applied-patches$|webhook\.kyverno\.io/)"
@@ -29,13 +27,19 @@ _STAMPS = re.compile(
     r"|(kustomize|helm)\.toolkit\.fluxcd\.io/(name|namespace)|finalizers\.fluxcd\.io"
     r"|applyset\.kubernetes\.io/part-of|config\.k8s\.io/owning-inventory|kapp\.k14s\.io/.*|skaffold\.dev/run-id"
     r"|kubernetes\.io/(limit-ranger|(pvc?|vac)-protection|service-account\.uid|legacy-token-.*)"
-    r"|node\.alpha\.kubernetes\.io/ttl|autoscaling\.alpha\.kubernetes\.io/(conditions|current-metrics)|batch\.kubernetes\.io/job-tracking"
+    r"|node\.alpha\.kubernetes\.io/ttl|batch\.kubernetes\.io/job-tracking"
     r"|networking\.k8s\.io/service-cidr-finalizer|endpoints\.kubernetes\.io/.*"
 )
 # No admission controller is trusted to have done this, whatever managedFields say.
 _NEVER_ADMISSION = re.compile(
     r"(.*\.)?(replicas|suspend|paused|privileged|host(PID|IPC|Network))|(binaryD|d)ata\..*|.*\.deletionTimestamp"
 )
+# A server accepts these and stores nothing while their feature gates are off. None of them protects anything.
+_GATED = re.compile(
+    r".*\.(rollingUpdate\.maxUnavailable|lifecycle\.stopSignal|hostnameOverride|trafficDistribution"
+    r"|scale(Up|Down)\.tolerance)"
+)
+_DEFAULT_TOLERATIONS = {f"node.kubernetes.io/{it}" for it in ("not-ready", "unreachable", "memory-pressure")}
 _CA_INJECTION = re.compile(r"cert-manager\.io/inject-.*|service\.beta\.openshift\.io/inject-cabundle")
 _CONTAINER = r"spec\.(initC|c)ontainers\[[^]]*\]"
 
@@ -74,9 +78,11 @@ def excuse(case: Case) -> bool | Unread:
     if case.path.endswith(".caBundle"):
         annotations = dig(subject.git, "metadata", "annotations") or ()
         placeholder = difference.git in (None, "Cg==", "XG4=") or any(map(_CA_INJECTION.fullmatch, annotations))
-        return placeholder and difference.live is not None and not is_editor(case.manager)
+        return placeholder and difference.live is not None and _by_the_system(case)
     if subject.live.key.kind == "ClusterRole" and difference.path[0] == "rules":
-        return bool(subject.git.get("aggregationRule")) and not is_editor(case.manager)
+        return bool(subject.git.get("aggregationRule")) and _by_the_system(case)
+    if difference.live is None and _GATED.fullmatch(case.path):
+        return case.manager is not None  # a removal would have taken the applier's entry with it
     if difference.git is not None or changes_policy(difference):
         return False
     name = _metadata_name(difference)
@@ -88,7 +94,7 @@ def excuse(case: Case) -> bool | Unread:
     if difference.live == {} and is_controller(case.manager):  # a typed client wrote the object back
         return True
     if case.manager is None and subject.authors.recorded and not _NEVER_ADMISSION.fullmatch(case.path):
-        return _is_mutated(subject)
+        return may_be_mutated(subject.live, subject.resource, subject.cluster)
     return False
 
 
@@ -110,26 +116,6 @@ def _is_stamp(name: str, case: Case) -> bool:
     return bool(_STAMPS.fullmatch(name))
 
 
-def _is_mutated(subject: Subject) -> bool | Unread:
-    """Admission leaves its additions without an author. So can a forger, where no mutating admission applies."""
-    matchers: list[tuple[Any, Any]] = []
-    for kind in (MUTATING_WEBHOOKS, MUTATING_POLICIES):
-        mutators = subject.cluster.list(kind)
-        if isinstance(mutators, Unread):
-            return mutators
-        for body in (mutator.body() for mutator in mutators):
-            matchers += [(hook.get("rules"), hook.get("objectSelector")) for hook in body.get("webhooks", ())]
-            if constraints := dig(body, "spec", "matchConstraints"):
-                matchers.append((constraints.get("resourceRules"), constraints.get("objectSelector")))
-    return any(
-        {"*", subject.resource.group} & set(rule.get("apiGroups", ()))
-        and {"*", "*/*", subject.resource.plural} & set(rule.get("resources", ()))
-        and selects(structured_selector(selector), subject.live.labels)
-        for rules, selector in matchers
-        for rule in rules or ()
-    )
-
-
 def _by_the_system(case: Case) -> bool:
     return case.manager is None or is_controller(case.manager)
 
@@ -142,13 +128,23 @@ def _is_default_account(case: Case) -> bool:
     return bool(case.difference.live == "default")
 
 
-def _is_node_toleration(case: Case) -> bool:
-    return str(dig(case.difference.live, "key")).startswith("node.kubernetes.io/") and not is_editor(case.manager)
+def _has_runtime_class(case: Case) -> bool:
+    return bool(dig(case.subject.git, "spec", "runtimeClassName"))
+
+
+def _is_admitted_toleration(case: Case) -> bool:
+    """The list is atomic, so admission's items belong to whoever applied it. A GPU brings one by its name."""
+    key = str(dig(case.difference.live, "key"))
+    for_resource = any(dig(it, "resources", "limits", key) for it in containers(case.subject.git.get("spec")))
+    return (key in _DEFAULT_TOLERATIONS or for_resource or _has_runtime_class(case)) and not is_editor(case.manager)
 
 
 def _is_token_volume(case: Case) -> bool:
     volume = case.difference.live
-    return str(dig(volume, "name")).startswith("kube-api-access-") and dig(volume, "hostPath") is None
+    sources = dig(volume, "projected", "sources")
+    is_mount = dig(volume, "mountPath") == "/var/run/secrets/kubernetes.io/serviceaccount"
+    is_volume = bool(sources) and not any(dig(it, "secret") for it in sources)
+    return str(dig(volume, "name")).startswith("kube-api-access-") and (is_mount or is_volume)
 
 
 def _container(case: Case) -> Object:
@@ -170,6 +166,19 @@ def _is_account_token(case: Case) -> bool:
     return case.subject.body.get("type") == "kubernetes.io/service-account-token" and _by_the_system(case)
 
 
+def _fills_a_blank_secret(case: Case) -> bool:
+    """Webhook servers ship an empty Secret, and keep their own certificates in it."""
+    return not case.subject.git.get("data") and case.subject.authors.is_controller(case.manager)
+
+
+def _is_argo_cds_own(case: Case) -> bool:
+    return (case.subject.live.key.name, case.manager) == ("argocd-secret", "argocd-server")
+
+
+def _is_adoption(case: Case) -> bool:
+    return case.manager == "kube-controller-manager" and dig(case.difference.live, "controller") is True
+
+
 def _was_defaulted_for_an_earlier_image(case: Case) -> bool:
     """The server chooses the pull policy once, and a later image with another kind of tag keeps it."""
     if case.difference.live == "Never" or not case.subject.authors.recorded:
@@ -183,6 +192,7 @@ _Known = tuple[str, str, Callable[[Case], bool]]
 # Kind ("" for any), the start of the path, and the test. All are about fields that git leaves out.
 _KNOWN_FIELDS: list[_Known] = [
     ("", r".*\]\.imagePullPolicy$", _was_defaulted_for_an_earlier_image),
+    *((kind, r"metadata\.ownerReferences\[", _is_adoption) for kind in ("PersistentVolumeClaim", "Pod", "ReplicaSet")),
     ("Ingress", r"spec\.ingressClassName$", _has_no_author),
     ("Lease", r"spec\.", _by_the_system),
     ("Node", r"spec\.(podCIDRs?|providerID|taints)\b", lambda case: not is_editor(case.manager)),
@@ -194,12 +204,15 @@ _KNOWN_FIELDS: list[_Known] = [
         _has_no_author,
     ),
     ("Pod", r"spec\.serviceAccountName$", _is_default_account),
-    ("Pod", r"spec\.tolerations\[", _is_node_toleration),
+    ("Pod", r"spec\.tolerations\[", _is_admitted_toleration),
+    ("Pod", r"spec\.nodeSelector\.", lambda case: _has_runtime_class(case) and _has_no_author(case)),
     ("Pod", rf"(spec\.volumes|{_CONTAINER}\.volumeMounts)\[", _is_token_volume),
     ("Pod", rf"{_CONTAINER}\.resources\.", _has_no_author),
     ("Pod", rf"{_CONTAINER}\.resources\.requests\.", _is_request_from_limit),
     ("Pod", rf"{_CONTAINER}\.ports\[.*\]\.hostPort$", _is_host_network_port),
     ("Secret", r"data\.(token|namespace|\"(service-)?ca\.crt\")$", _is_account_token),
+    ("Secret", r"data\.\"(ca|tls)\.(crt|key)\"$", _fills_a_blank_secret),
+    ("Secret", r"data\.\"(admin|server|tls)\.", _is_argo_cds_own),
     ("Service", r"spec\.ports\[.*\]\.nodePort$", _has_no_author),
     ("ServiceAccount", r"(secrets|imagePullSecrets)\[.*-(token|dockercfg)-", _by_the_system),
 ]

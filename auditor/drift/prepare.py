@@ -1,17 +1,26 @@
 """Brings both sides to what the diff should see: no bookkeeping, and git as the server would complete it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from auditor.model.objects import JOB, NAMESPACE, SECRET, Key, Kind, Object, dig
+from auditor.model.objects import JOB, NAMESPACE, POD, SECRET, WORKLOAD_KINDS, Key, Kind, Object, dig
 from auditor.model.secrets import fold_string_data
-from auditor.model.workloads import pod_spec
+from auditor.model.workloads import containers, pod_spec
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _JUDGED_METADATA = ("labels", "annotations", "finalizers", "ownerReferences", "deletionTimestamp")
 # Bookkeeping, even in a manifest that was exported with it.
-_BOOKKEEPING = (LAST_APPLIED, "deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation")
+_BOOKKEEPING = {
+    LAST_APPLIED,
+    "autoscaling.alpha.kubernetes.io/conditions",
+    "autoscaling.alpha.kubernetes.io/current-metrics",
+    "deployment.kubernetes.io/revision",
+    "deprecated.daemonset.template.generation",
+    "endpoints.kubernetes.io/last-change-trigger-time",
+}
 _RESTART_STAMP = "kubectl.kubernetes.io/restartedAt"
+_APPARMOR = {"Localhost": "localhost/", "RuntimeDefault": "runtime/default", "Unconfined": "unconfined"}
+_LABEL_KEYS = {"matchLabelKeys": "In", "mismatchLabelKeys": "NotIn"}
 
 
 def judged_part(body: Object) -> Object:
@@ -32,11 +41,14 @@ def complete(key: Key, git: Object, live: Object) -> None:
     """Adds to git's side the defaults that come from other parts of the object."""
     try:
         spec = pod_spec(git)
-        if spec and spec.get("serviceAccount") and not spec.get("serviceAccountName"):
-            spec["serviceAccountName"] = spec["serviceAccount"]
+        # The old field is an alias, and the new one wins. Custom kinds keep both as they are written.
+        if spec and spec.get("serviceAccount") and key.type in WORKLOAD_KINDS:
+            spec["serviceAccount"] = spec["serviceAccountName"] = (
+                spec.get("serviceAccountName") or spec["serviceAccount"]
+            )
         if completer := _COMPLETERS.get(key.type):
             completer(key, git, live)
-    except (AttributeError, TypeError):
+    except (AttributeError, KeyError, TypeError):
         pass  # a manifest of the wrong shape; the diff will show where
 
 
@@ -71,6 +83,46 @@ def _replication_controller(_: Key, git: Object, live: Object) -> None:
     _labels_from_template(git, live, labels)
 
 
+def _service(_: Key, git: Object, __: Object) -> None:
+    spec = _inside(git, "spec")
+    if spec.get("sessionAffinity") != "ClientIP":
+        spec.pop("sessionAffinityConfig", None)
+    if spec.get("type") == "ExternalName":
+        spec.pop("internalTrafficPolicy", None)
+
+
+def _pod(_: Key, git: Object, live: Object) -> None:
+    """Older servers do neither of these, so git's side gets only what the live one has."""
+    profiles = {it.get("name"): dig(it, "securityContext", "appArmorProfile") for it in containers(live.get("spec"))}
+    for container in containers(git.get("spec")):
+        profile = profiles.get(name := container.get("name"))
+        annotation = dig(git, "metadata", "annotations", f"container.apparmor.security.beta.kubernetes.io/{name}")
+        if profile and annotation == _APPARMOR[profile["type"]] + profile.get("localhostProfile", ""):
+            _inside(container, "securityContext").setdefault("appArmorProfile", profile)
+    labels = dig(git, "metadata", "labels") or {}
+    for want, have in zip(_label_key_terms(git.get("spec")), _label_key_terms(live.get("spec")), strict=False):
+        merged = [
+            {"key": name, "operator": operator, "values": [labels.get(name)]}
+            for field, operator in _LABEL_KEYS.items()
+            for name in want.get(field) or ()
+        ]
+        selector, present = _inside(want, "labelSelector"), dig(have, "labelSelector", "matchExpressions") or ()
+        declared = selector.get("matchExpressions") or []
+        selector["matchExpressions"] = declared + [it for it in merged if it in present and it not in declared]
+
+
+def _label_key_terms(value: Any) -> Iterator[Object]:
+    """The affinity terms and spread constraints whose selectors the server extends by the Pod's own labels."""
+    if isinstance(value, list):
+        for item in value:
+            yield from _label_key_terms(item)
+    elif isinstance(value, dict):
+        if any(map(value.get, _LABEL_KEYS)):
+            yield value
+        for name in sorted(value):
+            yield from _label_key_terms(value[name])
+
+
 def _limit_range(_: Key, git: Object, __: Object) -> None:
     for limit in dig(git, "spec", "limits") or ():
         if limit.get("type") == "Container":
@@ -102,8 +154,10 @@ def _autoscaler(_: Key, git: Object, __: Object) -> None:
 _COMPLETERS: dict[Kind, Callable[[Key, Object, Object], None]] = {
     JOB: _job,
     NAMESPACE: _namespace,
+    POD: _pod,
     SECRET: lambda _, git, __: fold_string_data(git),
     Kind("", "LimitRange"): _limit_range,
     Kind("", "ReplicationController"): _replication_controller,
+    Kind("", "Service"): _service,
     Kind("autoscaling", "HorizontalPodAutoscaler"): _autoscaler,
 }

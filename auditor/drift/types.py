@@ -30,7 +30,7 @@ class Type:
         self.keys = tuple(shape.list_keys)
         self.is_set = shape.list_type == "set"
         keyed = bool(self.keys) or self.is_set
-        self.atomic = "atomic" in (shape.map_type, self._shape.map_type) or (shape.type == "array" and not keyed)
+        self.atomic = (shape.map_type or self._shape.map_type) == "atomic" or (shape.type == "array" and not keyed)
         exceptions = (tables.ORDERED if keyed else tables.UNORDERED).get(parent.name if parent else "", "")
         self.ordered = keyed == (field in exceptions.split())
 
