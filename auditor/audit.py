@@ -69,10 +69,17 @@ class Audit:
 
     def update(self, world: World, change: Change) -> None:
         """May leave requests in the world. Once they are met, update again; once there are none, `settle`."""
-        if world.git.checkout and not world.cluster.listings and world.cluster.discovery.resources:
-            self.drift.ask(world)
-        if world.git.checkout and (world.cluster.listings or not world.cluster.asked):
+        if world.git.checkout:
             self.drift.update(world, change)
+        self._update_others(world, change)
+
+    def ask(self, world: World, change: Change) -> None:
+        """A cheaper update for a world of which little is read yet. Follow it with an update of everything."""
+        if world.git.checkout:
+            self.drift.ask(world)
+        self._update_others(world, change)
+
+    def _update_others(self, world: World, change: Change) -> None:
         self.stale.update(world, change)
         if self.shortcuts:
             self.shortcuts.update(world, change, self._is_in_sync)

@@ -55,8 +55,8 @@ def take_snapshot(
 ) -> tuple[World, list[str]]:
     """The world, and why parts of it could not be read."""
 
-    def judge(world: World, change: Change) -> None:
-        audit.update(world, change)
+    def ask(world: World, change: Change) -> None:
+        audit.ask(world, change)
         for kind in filter(settings.covers_kind, (*WORKLOAD_KINDS, *AUTOSCALER_KINDS)):
             for namespace in settings.namespaces_to_list:  # any baseline may have tracked them
                 world.cluster.list(kind, namespace)
@@ -69,7 +69,7 @@ def take_snapshot(
             if checkout and checkout.tip.state != "ok":
                 raise AuditorError(checkout.tip.reason)
             audit.open_baseline()
-        observer.settle(judge, Change(since or observer.world.time, everything=True))
+        observer.look(ask, audit.update, since)
         audit.settle(observer.world)
         git.read_histories()
     return observer.world, audit.unread(observer.world)
@@ -86,7 +86,7 @@ def _new_audit(settings: Settings, spec: Spec | None, baseline: Path | None) -> 
 
 
 def _first_look(observer: Observer, audit: Audit, since: float | None) -> None:
-    observer.settle(audit.update, Change(since or observer.world.time, everything=True))
+    observer.look(audit.ask, audit.update, since)
     audit.settle(observer.world)
 
 
@@ -105,7 +105,7 @@ def _look_with_daemon(
     tell("waiting for the daemon to catch up")
     with ThreadPoolExecutor(1) as pool:
         caught_up = pool.submit(catch_up)
-        observer = Observer(settings, spec, git=git)
+        observer = Observer(settings, spec, git=git, eager=False)
     reply = caught_up.result()
     with Journal(folder) as journal:
         stored = journal.load()

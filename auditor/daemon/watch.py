@@ -41,7 +41,7 @@ class Watch:
         audit = self._audit = Audit(self._settings, spec, ledger=ledger, continuous=True)
         if journal:
             audit.open_baseline(self._observer.git_lag)
-        self._observer.settle(audit.update, Change(world.time, everything=True))
+        self._observer.look(audit.ask, audit.update)
         if journal:
             audit.seal_baseline(world.copy())
             audit.checks.take_up_holds(audit.ledger, from_baseline=True)

@@ -10,7 +10,7 @@ from auditor.git.repository import Unavailable, open_repository, resolve
 from auditor.git.sources import Capabilities, Part, find_parts, unnamed_chart
 from auditor.git.tree import Entry, Folder, Tree, Unreadable
 from auditor.model.git import Checkout, Tip
-from auditor.model.objects import Key, Unread
+from auditor.model.objects import Key, Manifest, Unread
 from auditor.model.settings import Settings, is_url
 
 if TYPE_CHECKING:
@@ -21,6 +21,9 @@ __all__ = ["Capabilities", "CheckoutReader"]
 
 MAX_OBJECTS = 250_000
 
+_SAMPLED_FILES = 24
+
+Sampler = Callable[[list[Manifest], int], None]  # takes the manifests of every nth file, and n
 _Files = dict[tuple[str, bool], dict[Entry, Parsed]]  # by default namespace, and whether a source names the file
 
 
@@ -43,8 +46,8 @@ class CheckoutReader:
             self._mirror = Mirror(settings.repo, settings.ref, settings.git)
         self.path = str(self._mirror.path) if self._mirror else os.path.expanduser(settings.repo)
 
-    def read(self, capabilities: Callable[[], Capabilities | Unread]) -> Checkout:
-        """Never raises: what cannot be read is in the tip or the problems."""
+    def read(self, capabilities: Callable[[], Capabilities | Unread], sampler: Sampler | None = None) -> Checkout:
+        """Never raises: what cannot be read is in the tip or the problems. `sampler` hears early of a large folder."""
         fetched = self._mirror.fetch() if self._mirror else None
         if fetched and fetched.state != "ok":
             return Checkout(fetched)
@@ -64,6 +67,7 @@ class CheckoutReader:
                 self._mirror.distrust()
             return Checkout(Tip("unread", reason=f"commit {tip.commit[:12]}: {error.problem.message}"))
         reading = _Reading(tree, self._settings, self._selection, self._files, self._renders)
+        reading.sampler = sampler
         checkout = reading.read(tip, capabilities)
         self._root, self._files, self._renders = tree.root, reading.files, reading.renders
         self._settled = checkout if reading.lasting else None
@@ -85,6 +89,7 @@ class _Reading:
         self._built: set[tuple[str, str]] = set()
         self.files: _Files = {}
         self.renders: Renders | None = None
+        self.sampler: Sampler | None = None
 
     @property
     def lasting(self) -> bool:
@@ -117,6 +122,11 @@ class _Reading:
         if found or named:
             taken = {path for inputs in (*found, *named) for path in inputs.files}
             files = [entry for entry in files if entry.path not in taken]
+        if self.sampler and (stride := len(files) // _SAMPLED_FILES) > 4:
+            sample = _Reading(self._tree, self._settings, self._selection, {}, None)
+            sample._parse(files[::stride], part, expected=False)
+            self.sampler(sample._found.manifests, stride)
+            self.sampler = None
         self._parse(files, part, expected=False)
 
     def _build_deployed(self, found: "list[Inputs]", named: "list[Inputs]", part: Part) -> None:

@@ -9,7 +9,7 @@ from auditor.cluster.lists import Collection
 from auditor.cluster.schemas import SchemaReader
 from auditor.model.cluster import Cluster, Listing, Scope, Versioned
 from auditor.model.discovery import Resource
-from auditor.model.objects import CRD, Unread
+from auditor.model.objects import CRD, Manifest, Unread
 
 _THREADS = 6
 _OBJECTS_PER_REQUEST = 100  # a request costs about as much as listing this many objects too many
@@ -45,6 +45,17 @@ class ClusterReader:
         cluster.schemas |= schemas.result()
         cluster.asked, cluster.asked_schemas = set(), set()
         return True
+
+    def anticipate(self, sample: list[Manifest], stride: int) -> None:
+        """Lists the kinds that a sample of the commit shows to be wanted across namespaces, if git has most of them."""
+        namespaces: dict[Scope, list[str]] = {}
+        for manifest in sample:
+            namespaces.setdefault(Scope(*manifest.key.type, manifest.version), []).append(manifest.key.namespace)
+        scopes = [scope for scope, found in namespaces.items() if len(set(found)) > 1 and self.collection(scope)]
+        with ThreadPoolExecutor(_THREADS) as pool:
+            listings = pool.map(lambda scope: self._read(scope, len(namespaces[scope]) * stride), scopes)
+            self.cluster.schemas |= self.schemas.read(scope.versioned for scope in scopes)
+            self.cluster.listings |= {at: it for at, it in zip(scopes, listings, strict=True) if it and not it.unread}
 
     def resume(self, positions: dict[Scope, str]) -> list[Scope]:
         """Reads each scope as it was at its position. Returns those that could only be read as they are now."""

@@ -3,18 +3,19 @@
 import os
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 import msgspec
 
 from auditor.model.git import AUDITED, Checkout, File, Git, History, Ref, Tip
-from auditor.model.objects import Unread
+from auditor.model.objects import Manifest, Unread
 from auditor.model.settings import Settings, is_url
 
 if TYPE_CHECKING:  # pygit2 is imported only when needed: a spec may not read git at all, and a child may do it
-    from auditor.git.checkout import Capabilities, CheckoutReader
+    from auditor.git.checkout import Capabilities, CheckoutReader, Sampler
 
 _SNAPSHOT_HISTORY = 50_000
+_Sample = tuple[list[Manifest], int]
 
 
 class GitReader:
@@ -23,7 +24,7 @@ class GitReader:
         self.remote = settings.repo is not None and is_url(settings.repo)
         local = os.path.realpath(settings.repo) if settings.repo and not self.remote else ""
         self.git = Git(None, Ref(local, settings.ref))
-        self._child: tuple[int, int] | None = None
+        self._child: tuple[int, BinaryIO] | None = None
 
     @cached_property
     def checkouts(self) -> "CheckoutReader":
@@ -41,23 +42,36 @@ class GitReader:
         output, input = os.pipe()
         if child := os.fork():
             os.close(input)
-            self._child = child, output
+            self._child = child, open(output, "rb")  # noqa: SIM115
             return
         try:
+            os.close(output)
             with open(input, "wb") as pipe:
-                os.close(output)
-                pipe.write(msgspec.json.encode(self.checkouts.read(_needs_the_cluster)))
+
+                def send(message: Checkout | _Sample) -> None:
+                    pipe.write(msgspec.json.encode(message) + b"\n")
+                    pipe.flush()
+
+                send(self.checkouts.read(_needs_the_cluster, lambda *sample: send(sample)))
         finally:
             os._exit(0)
 
-    def read_checkout(self, capabilities: Callable[[], "Capabilities | Unread"]) -> Checkout | None:
+    def read_checkout(
+        self, capabilities: Callable[[], "Capabilities | Unread"], sampler: "Sampler | None" = None
+    ) -> Checkout | None:
+        """If a child is at work on a large commit, `sampler` gets a foretaste meanwhile."""
         if self._child:
-            (child, output), self._child = self._child, None
-            with open(output, "rb") as pipe:
-                answer = pipe.read()
+            (child, pipe), self._child, checkout = self._child, None, None
+            with pipe:
+                for line in filter(lambda line: line.endswith(b"\n"), pipe):
+                    message = msgspec.json.decode(line, type=Checkout | _Sample)
+                    if isinstance(message, Checkout):
+                        checkout = message
+                    elif sampler:
+                        sampler(*message)
             os.waitpid(child, 0)
-            if answer:
-                return msgspec.json.decode(answer, type=Checkout)
+            if checkout:
+                return checkout
         return self.checkouts.read(capabilities) if self._settings.repo else None
 
     def fetch(self) -> bool:

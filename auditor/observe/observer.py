@@ -9,7 +9,7 @@ from auditor.cluster.discovery import discover, server_version
 from auditor.model.cluster import Scope
 from auditor.model.errors import AuditorError
 from auditor.model.git import Checkout
-from auditor.model.objects import Unread, api_version
+from auditor.model.objects import Manifest, Unread, api_version
 from auditor.model.report import BlindSpell, moment
 from auditor.model.settings import Settings
 from auditor.model.spec import Spec
@@ -29,9 +29,16 @@ _LOCAL_GIT_LAG = 2.0
 
 class Observer:
     def __init__(
-        self, settings: Settings, spec: Spec | None = None, *, git: GitReader | None = None, inbox: Inbox | None = None
+        self,
+        settings: Settings,
+        spec: Spec | None = None,
+        *,
+        git: GitReader | None = None,
+        inbox: Inbox | None = None,
+        eager: bool = True,
     ) -> None:
-        """Reads discovery and the commit. Objects are read once a judge asks for them."""
+        """Reads discovery and the commit. Objects are read once a judge asks; if `eager`, some while git is parsed."""
+        self._settings = settings
         self.inbox = inbox or Inbox()
         self.git = git or GitReader(settings)
         self.git_lag = _LOCAL_GIT_LAG + (settings.git.poll_seconds + 10 if self.git.remote else 0)
@@ -39,10 +46,9 @@ class Observer:
         kubeconfigs = spec.kubeconfigs if spec else ()
         others = {path: ClusterReader(Connection(path, None, settings.cluster), None) for path in kubeconfigs}
         self._readers = [ClusterReader(self.connection, settings.namespace), *others.values()]
-        self.git.git.checkout = self._read_checkout()
+        self.git.git.checkout = self.git.read_checkout(self._capabilities, self._anticipate if eager else None)
         self.world = World(self._readers[0].cluster, self.git.git, time.time())
         self.world.other_clusters = {path: reader.cluster for path, reader in others.items()}
-        self._settings = settings
         self._blind_spells: list[BlindSpell] = []
         self._cluster_watches: list[ClusterWatches] = []
         self._git_watches: GitWatches | None = None
@@ -56,7 +62,7 @@ class Observer:
             watches.stop()
 
     def refresh(self) -> None:
-        """Reads discovery and the commit again. For use before anything else is read."""
+        """Reads discovery and the commit again. For an observer that is not eager, and has read no more."""
         for reader in self._readers:
             reader.cluster.discovery = discover(reader.connection)
         checkout = self.git.git.checkout
@@ -69,6 +75,16 @@ class Observer:
         spells = self._blind_spells[:]
         self._blind_spells.clear()
         return spells
+
+    def look(self, ask: Judge, judge: Judge, since: float | None = None) -> None:
+        """The first judgement of everything. `since` is when the world was last known, if ever."""
+        change = Change(since or self.world.time, everything=True)
+        ask(self.world, change)
+        for reader in self._readers:
+            reader.fetch()
+        self.git.fetch()
+        self.world.time = time.time()
+        self.settle(judge, change)
 
     def settle(self, judge: Judge, change: Change) -> None:
         """Has the change judged, and then whatever had to be read to judge it."""
@@ -157,6 +173,9 @@ class Observer:
         # With the last object of a kind and namespace gone, its watch may be of no more use.
         if vacated := {key[:3] for key in change.declared if key not in world.declared}:
             change.everything |= not vacated <= {key[:3] for key in world.declared}
+
+    def _anticipate(self, sample: list[Manifest], stride: int) -> None:
+        self._readers[0].anticipate([it for it in sample if self._settings.covers(it.key)], stride)
 
     def _read_checkout(self) -> Checkout | None:
         return self.git.read_checkout(self._capabilities)

@@ -7,6 +7,8 @@ import threading
 import pytest
 
 from auditor.sandbox.control_plane import free_port
+from tests.support.api import Api
+from tests.support.audits import audit
 from tests.support.objects import config_map, deployment, namespace, secret
 from tests.support.product import AUDITOR, auditor, statuses, verify
 
@@ -160,3 +162,19 @@ def test_help_has_examples_and_there_is_a_version_and_completion():
     assert auditor("--version").stdout.startswith("auditor 0.")
     words = {"_AUDITOR_COMPLETE": "complete_bash", "COMP_WORDS": "auditor verify --base", "COMP_CWORD": "2"}
     assert auditor(env=words).stdout.split() == ["--baseline"]
+
+
+def test_a_large_commit_is_judged_the_same_when_its_kinds_are_listed_ahead(site):
+    objects = [config_map(f"{site.namespace}-{n}", (site.namespace, "kube-public")[n % 7 > 3]) for n in range(150)]
+    site.repo.commit({f"{n}.yaml": it for n, it in enumerate(objects)})
+    api = Api(site.plane)
+    for body in objects[1:]:
+        api.apply(body)
+    api.patch(objects[-1], {"data": {"added": "by hand"}})
+    report = site.verify()
+    assert {status: count for status, count in report["summary"].items() if count} == {
+        "in_sync": 148,
+        "missing": 1,
+        "drifted": 1,
+    }
+    assert report["objects"] == audit(site)["objects"]

@@ -1,11 +1,9 @@
 """Audits within the test's own process, for tables of many cases."""
 
 import json
-import time
 
 from auditor.audit import Audit
 from auditor.model.settings import Settings
-from auditor.model.world import Change
 from auditor.observe.observer import Observer
 from auditor.parsing.spec import load_spec
 from auditor.report import render
@@ -21,13 +19,13 @@ def audit(site, entries=None, baseline=None, **overrides):
     """The JSON report of one look."""
     spec = load_spec(str(site.write("spec.json", entries)), {}) if entries else None
     settings = settings_of(site, **overrides)
-    judge, since = Audit(settings, spec), time.time()
+    judge, since = Audit(settings, spec), None
     if baseline:
         then = snapshot.read(baseline)
         judge.take_baseline(then)
         since = then.time
     with Observer(settings, spec) as observer:
-        observer.settle(judge.update, Change(since, everything=True))
+        observer.look(judge.ask, judge.update, since)
         judge.settle(observer.world)
         return json.loads(render(judge.report(observer.world), "json"))
 
