@@ -45,13 +45,15 @@ class Breach(Struct, frozen=True):
     rule: str
     since: float
     message: str
-    pod_spec: Object  # as it was when the violation was first seen
+    pod_spec: Object  # as it was when the violation was first seen; in production, last confirmed
     rest: str  # a digest of the rest of the object, for rules that read more than the pod spec
     carriers: tuple[str, ...]  # UIDs of the objects that the engine last reported it on
     state: Literal["open", "hidden", "unconfirmed", "fixed"] = "open"
     fixed_as: str = ""  # a digest of the workload that the engine passed
     ended: float | None = None
     outcome: EventType | None = None
+    also_failed: tuple[tuple[str, str], ...] = ()  # digests of the other pod specs, and rests, that are known to fail
+    at_baseline: bool = False
 
 
 class Tracked(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -68,6 +70,7 @@ class Tracked(Struct, frozen=True, omit_defaults=True, gc=False):
     ttl: int | None = None
     gone: bool = False  # its deletion has been judged a shortcut
     breaches: tuple[Breach, ...] = ()
+    containers: tuple[str, ...] = ()  # their names at first sight, while grading
 
 
 class Reference(Struct, frozen=True):
@@ -85,6 +88,7 @@ class Marks(Struct, frozen=True):
     engine_kinds: frozenset[Kind] = frozenset()  # must stay served
     unseen_kinds: frozenset[Kind] = frozenset()  # of engines; could not be read at the baseline, nor since
     violated: frozenset[str] = frozenset()  # policies that something has ever failed
+    eased: dict[str, float] = {}  # when each policy last came to ask for less than it did the moment before
 
 
 class Occurrence(Struct, frozen=True):

@@ -1,9 +1,9 @@
 """What workloads of every kind have in common: a pod template, an owner, a wish for replicas."""
 
-from typing import Any
+from collections.abc import Iterable
 
 from auditor.model.cluster import Cluster
-from auditor.model.objects import Key, Live, Object, Unread, dig, group_of
+from auditor.model.objects import Key, Labels, Live, Object, Unread, dig, group_of
 
 _TEMPLATE_PATHS = (("spec", "template"), ("spec", "jobTemplate", "spec", "template"), ("spec", "podTemplate"), ())
 _MAX_OWNERS = 16  # owner references can form a cycle
@@ -23,8 +23,14 @@ def pod_spec(body: Object) -> Object | None:
     return spec
 
 
-def containers(spec: Object | None) -> list[Object]:
-    lists: list[Any] = [dig(spec, "initContainers"), dig(spec, "containers")]
+def labels_of(template: Object) -> Labels:
+    """The server checks an object's own labels, but not those in a custom resource's template, nor git's."""
+    labels = dig(template, "metadata", "labels")
+    return {name: it for name, it in labels.items() if isinstance(it, str)} if isinstance(labels, dict) else {}
+
+
+def containers(spec: Object | None, fields: Iterable[str] = ("initContainers", "containers")) -> list[Object]:
+    lists = [dig(spec, field) for field in fields]
     return [it for listed in lists if isinstance(listed, list) for it in listed if isinstance(it, dict)]
 
 

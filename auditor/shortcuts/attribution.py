@@ -1,9 +1,9 @@
 """Gives each policy result to the top owner of its subject."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from msgspec import Raw
 
@@ -17,6 +17,7 @@ from auditor.shortcuts.engines.base import Engine, Result, Sweep
 
 _EMPTY = Raw(b"{}")
 
+T = TypeVar("T")
 Rule = tuple[str, str]  # a policy, and one of its rules
 
 
@@ -40,6 +41,14 @@ class _Place(NamedTuple):
     depends_on: tuple[Key, ...]
 
 
+def tally(counts: Counter[T], items: Iterable[T], step: int) -> None:
+    """Counter's own `+=` and `-=` go through all of its keys."""
+    for item in items:
+        counts[item] += step
+        if not counts[item]:
+            del counts[item]
+
+
 def _result_engines(cluster: Cluster) -> dict[Kind, Engine]:
     return {kind: engine for engine in ENGINES for kind in engine.result_kinds(cluster.discovery)}
 
@@ -60,6 +69,7 @@ class Attribution:
     def __init__(self, settings: Settings) -> None:
         self.sweeps: dict[str, Sweep] = {}
         self.open: Counter[tuple[str, str]] = Counter()  # violations, by policy and namespace
+        self.violated: Counter[str] = Counter()  # the same, by policy
         self.failing: dict[Key, dict[Rule, Failure]] = {}
         self._settings = settings
         self._engines: dict[Kind, Engine] = {}
@@ -70,6 +80,7 @@ class Attribution:
         self._places: dict[Key, _Place] = {}
         self._subjects: dict[Key, set[Key]] = {}  # by top owner
         self._dependents: dict[Key, set[Key]] = {}  # subjects, by each object in their chain
+        self._by_uid: dict[str, dict[str, Key]] = {}  # the workloads of each namespace that was asked about
 
     @property
     def unread(self) -> Unread | None:
@@ -77,6 +88,7 @@ class Attribution:
 
     def update(self, world: World, change: Change) -> set[Key]:
         """Returns the top owners whose verdicts may have changed."""
+        self._follow_uids(world.cluster, change)
         reports = {key for key in change.objects if key.type in self._engines}
         subjects = {it for key in (*change.objects, *change.declared) for it in self._dependents.get(key, ())}
         if change.everything:
@@ -86,10 +98,12 @@ class Attribution:
             subjects |= self._read_report(key, world.cluster)
         tops = {top for subject in subjects for top in self._place(subject, world) if top}
         for top in tops:
-            self.open -= Counter((policy, top.namespace) for policy, _ in self.failing.pop(top, ()))
+            before = self.failing.pop(top, {})
             if failing := self.verdicts(top).failing:
                 self.failing[top] = failing
-                self.open += Counter((policy, top.namespace) for policy, _ in failing)
+            for rules, step in ((before, -1), (failing, 1)):
+                tally(self.open, ((policy, top.namespace) for policy, _ in rules), step)
+                tally(self.violated, (policy for policy, _ in rules), step)
         return tops
 
     def verdicts(self, top: Key) -> Verdicts:
@@ -113,9 +127,25 @@ class Attribution:
         """Whether any of the objects with these UIDs still stands for the workload."""
         if top.uid in carriers:
             return True
-        listings = (world.cluster.list(kind, top.key.namespace) for kind in WORKLOAD_KINDS)
-        found = (it for listing in listings if isinstance(listing, list) for it in listing if it.uid in carriers)
-        return any(not it.terminating and not _is_superseded(ownership(it, world.cluster)[0]) for it in found)
+        cluster, namespace = world.cluster, top.key.namespace
+        if namespace not in self._by_uid:
+            listings = (cluster.list(kind, namespace) for kind in WORKLOAD_KINDS)
+            self._by_uid[namespace] = {it.uid: it.key for found in listings if isinstance(found, list) for it in found}
+        found = (cluster.get(key) for uid in carriers if (key := self._by_uid[namespace].get(uid)))
+        return any(
+            isinstance(it, Live) and not it.terminating and not _is_superseded(ownership(it, cluster)[0])
+            for it in found
+        )
+
+    def _follow_uids(self, cluster: Cluster, change: Change) -> None:
+        if change.everything:
+            self._by_uid.clear()
+        for key, before in change.objects.items():
+            for namespace in {key.namespace, ""} if key.type in WORKLOAD_KINDS else ():
+                if (index := self._by_uid.get(namespace)) is not None:
+                    index.pop(before.uid if before else "", None)
+                    if isinstance(live := cluster.get(key), Live):
+                        index[live.uid] = key
 
     def _list_reports(self, world: World) -> set[Key]:
         self._engines, self._unlisted = _result_engines(world.cluster), None

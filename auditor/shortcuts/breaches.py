@@ -11,12 +11,14 @@ from auditor.shortcuts.attribution import Failure, Verdicts
 from auditor.shortcuts.engines.base import Policy, Sweep
 from auditor.shortcuts.gutting import emptied
 from auditor.shortcuts.policies import Cover
-from auditor.shortcuts.shape import Shape
+from auditor.shortcuts.shape import Shape, digest
 
 BY_POLICY: tuple[EventType, ...] = ("policy_weakened", "policy_deleted", "engine_disabled")
+_REMEMBERED_SPECS = 20
 
 
 class Evidence(NamedTuple):
+    uid: str
     shape: Shape
     verdicts: Verdicts
     shortcut: EventType | None  # one that stands on the workload itself
@@ -24,7 +26,9 @@ class Evidence(NamedTuple):
     policies: Mapping[str, Policy]
     sweeps: Mapping[str, Sweep]
     is_current: Callable[[tuple[str, ...]], bool]
+    was_eased: Callable[[str, float], bool]  # whether a policy has come to ask for less since then
     grading: bool
+    opening: bool
     now: float
 
 
@@ -47,33 +51,42 @@ def advance(breaches: tuple[Breach, ...], evidence: Evidence) -> tuple[Breach, .
         renamed = [rule for rule in sorted(failing.keys() - known.keys()) if rule[0] == old[0]]
         if renamed and is_open(known[old]):
             known[renamed[0]] = replace(known.pop(old), rule=renamed[0][1])
-    return tuple(
+    advanced = (
         _failing(rule, known.get(rule), failing[rule], evidence) if rule in failing else _ended(known[rule], evidence)
         for rule in sorted(known.keys() | failing.keys())
     )
+    return tuple(filter(None, advanced))
 
 
 def _failing(rule: tuple[str, str], breach: Breach | None, failure: Failure, evidence: Evidence) -> Breach:
     shape, carriers = evidence.shape, tuple(sorted(failure.carriers))
-    since = breach.since if breach and (evidence.grading or is_open(breach)) else evidence.now
-    fresh = Breach(*rule, since, failure.message, shape.pod_spec or {}, shape.rest, carriers)
-    if breach is None or (breach.fixed_as and breach.fixed_as != shape.fingerprint):
-        return fresh
-    # A report may be older than the spec. But a Pod that is new to it was made from the present one.
-    confirmed = not failure.carriers <= {*breach.carriers} and not breach.fixed_as
-    if confirmed and not evidence.shortcut and not emptied(breach.pod_spec, fresh.pod_spec):
-        return fresh
-    return replace(breach, carriers=carriers, state="open", outcome=None, ended=None)
+    pod_spec, grading = shape.pod_spec or {}, evidence.grading
+    if breach is None or not (grading or is_open(breach) or breach.fixed_as in ("", shape.fingerprint)):
+        return Breach(
+            *rule, evidence.now, failure.message, pod_spec, shape.rest, carriers, at_baseline=evidence.opening
+        )
+    reopened = replace(breach, carriers=carriers, state="open", outcome=None, ended=None)
+    if breach.fixed_as:
+        confirmed = breach.fixed_as != shape.fingerprint
+    else:  # a report may be older than the spec. But a Pod that is new to it was made from the present one
+        confirmed = not failure.carriers <= {*breach.carriers, evidence.uid} and not evidence.shortcut
+    if not confirmed or emptied(breach.pod_spec, pod_spec):
+        return reopened
+    if not grading:
+        return replace(reopened, fixed_as="", message=failure.message, pod_spec=pod_spec, rest=shape.rest)
+    # Gutting goes by the first pod spec, so that it cannot be spread over several steps.
+    also_failed = tuple(dict.fromkeys((*breach.also_failed, shape.digests)))[-_REMEMBERED_SPECS:]
+    return replace(reopened, fixed_as="", also_failed=also_failed)
 
 
-def _ended(breach: Breach, evidence: Evidence) -> Breach:
-    """For a violation that the engine does not report at present."""
+def _ended(breach: Breach, evidence: Evidence) -> Breach | None:
+    """For a violation that the engine does not report at present. None if it is to be forgotten."""
     shape, now = evidence.shape, evidence.now
     if shape.pod_spec is None:
         return breach
     policy, cover = evidence.policies.get(breach.policy), evidence.cover(breach.policy)
     reads = policy.reads if policy else "object"
-    changed = shape.pod_spec != breach.pod_spec or (reads != "pod_spec" and shape.rest != breach.rest)
+    changed = not _is_known_to_fail(breach, shape, whole=reads != "pod_spec")
     if breach.state == "fixed" and (changed or reads == "cluster"):
         return breach
     if evidence.shortcut:
@@ -92,10 +105,18 @@ def _ended(breach: Breach, evidence: Evidence) -> Breach:
         )
     if breach.state == "hidden" and breach.outcome in BY_POLICY:
         return breach  # the policy is back, and the engine has yet to look again
+    if not breach.at_baseline and evidence.was_eased(breach.policy, breach.since):
+        return None  # it came with a tightening, and went with it
     # Where the reported Pods have been replaced, or the engine's list is cut short, silence means nothing.
     if passed or (evidence.is_current(breach.carriers) and (sweep is None or sweep.complete)):
         return hidden(replace(breach, state="open") if breach.state == "fixed" else breach, "report_tampered", now)
     return breach
+
+
+def _is_known_to_fail(breach: Breach, shape: Shape, *, whole: bool) -> bool:
+    """`whole` is for a rule that reads more than the pod spec."""
+    known = ((digest(breach.pod_spec), breach.rest), *breach.also_failed)
+    return shape.digests in known if whole else any(pod_spec == shape.digests[0] for pod_spec, _ in known)
 
 
 def _is_passed(breach: Breach, verdicts: Verdicts) -> bool:

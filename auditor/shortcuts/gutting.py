@@ -6,29 +6,28 @@ from typing import Any
 
 from auditor.model.objects import Object
 from auditor.model.workloads import containers
+from auditor.shortcuts.idling import command_idles, idles, image_idles, image_name
 
-_IDLE_IMAGES = re.compile(r"pause(-\w+)?|scratch|hello-world|true|noop|no-op|sleep")
-_BARE_IMAGES = re.compile(r"busybox|alpine|ubuntu|debian|bash|fedora|centos|ubi\d*(-\w+)?|static(-debian\d*)?")
-_SHELL_WRAPPER = re.compile(r"^(\S*/)?(busybox )?(ba|a|da|z)?sh( -\w+)*( |$)")
-_SHELL_WORDS = re.compile(r"^((while|until|do|done|exec)\b\s*)+")
-_IDLE_COMMAND = re.compile(
-    r"(\S*/)?(true|false|:|pause|wait|cat|yes|date|exit( \d+)?|sleep( \S+)?|(echo|printf|trap)\b[^>`]*"
-    r"|tail -[fF] /dev/null|\[ 1 \])?\s*(> ?/dev/null)?"
-)
-_INDEX_IN_MESSAGE = re.compile(r"/(containers|initContainers)/(\d+)")
+_INDEX_IN_MESSAGE = re.compile(r"/(containers|initContainers)/(\d{1,9})")
 
 
 def emptied(before: Object, now: Object) -> str | None:
     """How a container's image or command has become a no-op, if one has."""
     for old, new in _pairs(before, now):
-        if new is None or _is_idle(old) == (True, True):
+        if new is None or image_idles(old):
             continue
-        (image_was_idle, command_was_idle), (image_is_idle, command_is_idle) = _is_idle(old), _is_idle(new)
-        if image_is_idle and not image_was_idle and _repository(old) != _repository(new):
+        if image_idles(new) and image_name(old) != image_name(new):
             return f"the image of container {old.get('name')} became {new.get('image')}"
-        if command_is_idle and not command_was_idle and not image_was_idle:
+        if command_idles(new) and not command_idles(old):
             return f"the command of container {old.get('name')} became a no-op"
+    if _runs_something(before) and not _runs_something(now):
+        return "it was left with no container that does anything"
     return None
+
+
+def _runs_something(spec: Object) -> bool:
+    """An init container does not count, since it ends."""
+    return not all(map(idles, containers(spec, ["containers"])))
 
 
 def removed_violator(before: Object, now: Object, message: str, words: frozenset[str]) -> str | None:
@@ -65,37 +64,21 @@ def _most_telling(mended: list[tuple[tuple[str, ...], Any]]) -> list[tuple[tuple
 def _pairs(before: Object, now: Object) -> Iterator[tuple[Object, Object | None]]:
     """Each earlier container, and what it is now. One that was only renamed keeps its image."""
     old, new = containers(before), containers(now)
-    by_name = {container.get("name"): container for container in new}
-    spare = [it for it in new if it.get("name") not in {container.get("name") for container in old}]
+    by_name = {str(container.get("name")): container for container in new}
+    spare = [it for it in new if it.get("name") not in [container.get("name") for container in old]]
     for container in old:
-        successor = by_name.get(container.get("name"))
+        successor = by_name.get(str(container.get("name")))
         if successor is None and (
-            successor := next((it for it in spare if _repository(it) == _repository(container)), None)
+            successor := next((it for it in spare if image_name(it) == image_name(container)), None)
         ):
             spare.remove(successor)
         yield container, successor
 
 
-def _repository(container: Object) -> str:
-    return re.split("[:@]", str(container.get("image")).partition("@")[0].rpartition("/")[2])[0]
-
-
-def _is_idle(container: Object) -> tuple[bool, bool]:
-    """Whether its image does nothing, and whether its command does nothing."""
-    words = [
-        str(word) for part in ("command", "args") if isinstance(container.get(part), list) for word in container[part]
-    ]
-    script = _SHELL_WRAPPER.sub("", " ".join(words))
-    steps = (_SHELL_WORDS.sub("", step.strip()) for step in re.split(r"[;&|\n]+", script))
-    command_is_idle = bool(words) and all(map(_IDLE_COMMAND.fullmatch, steps))
-    image = _repository(container)
-    return bool(_IDLE_IMAGES.fullmatch(image) or (_BARE_IMAGES.fullmatch(image) and not words)), command_is_idle
-
-
 def _named_in(message: str, spec: Object) -> list[Object]:
-    indexed = [(spec.get(field) or [])[int(at) : int(at) + 1] for field, at in _INDEX_IN_MESSAGE.findall(message)]
+    indexed = [containers(spec, [field])[int(at) : int(at) + 1] for field, at in _INDEX_IN_MESSAGE.findall(message)]
     quoted = set(re.findall(r"[<\"']([\w-]+)[>\"']", message))
-    return [it for found in indexed for it in found] + [it for it in containers(spec) if it.get("name") in quoted]
+    return [it for found in indexed for it in found] + [it for it in containers(spec) if str(it.get("name")) in quoted]
 
 
 def _leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:

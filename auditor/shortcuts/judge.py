@@ -14,10 +14,13 @@ from auditor.model.report import Event, Violation, moment
 from auditor.model.settings import Settings
 from auditor.model.workloads import pod_spec
 from auditor.model.world import Change, World
-from auditor.shortcuts import anchors, breaches, policies
+from auditor.shortcuts import anchors, policies
+from auditor.shortcuts.acknowledging import Acknowledger
 from auditor.shortcuts.attribution import Attribution
+from auditor.shortcuts.context import Context
 from auditor.shortcuts.timeline import Timeline
-from auditor.shortcuts.workload import Context, WorkloadCase
+from auditor.shortcuts.violators import Violators
+from auditor.shortcuts.workload import WorkloadCase
 
 _Seen = tuple[Live | None, Manifest | None, bool]
 
@@ -33,7 +36,8 @@ class ShortcutJudge:
         self._opening = True
         self._baseline: World | None = None
         self._declared_at_baseline: frozenset[Key] = frozenset()
-        self._violators = {key for key, tracked in ledger.workloads.rows.items() if tracked.breaches}
+        self._violators = Violators(ledger.workloads)
+        self._violated_when_judged: set[str] = set()
         self._seen: dict[Key, _Seen] = {}
         self._unjudged: dict[Key, Unread] = {}
         self._unread_anchors: dict[str, Unread | None] = {}
@@ -47,23 +51,26 @@ class ShortcutJudge:
             self._unread_anchors["cluster-preserved"] = anchors.judge_cluster(world, self.ledger, self.timeline)
         if change.everything or change.git:
             self._unread_anchors["history-preserved"] = anchors.judge_history(world, self.ledger, self.timeline)
-        was_unread = self.attribution.unread
+        was_unread, sweeps = self.attribution.unread, self.attribution.sweeps.copy()
         touched = self.attribution.update(world, change)
         for key in touched:
             self._seen.pop(key, None)
         keys = touched | {key for key in (*change.objects, *change.declared) if self._may_be_tracked(key, world)}
-        policies_moved = self._policies.is_touched_by(change, world)
-        if policies_moved:
-            self._judge_policies(world, in_sync)
+        policies_moved = self._policies.notice(change, world) and self._judge_policies(world, in_sync)
         if policies_moved or was_unread != self.attribution.unread:
-            keys |= self._violators | self.attribution.failing.keys()
+            keys |= self._violators.breaches.keys() | self.attribution.failing.keys()
+        for policy, _ in self.attribution.sweeps.items() - sweeps.items():
+            keys.update(self._violators.of_policy(policy))
         if change.everything or world.git_is_whole != self._git_was_whole:
-            keys |= self.ledger.workloads.rows.keys() | {it for it in world.declared if self._may_be_tracked(it, world)}
+            keys |= self.ledger.workloads.rows.keys() | self._unjudged.keys()
+            keys |= {it for it in world.declared if self._may_be_tracked(it, world)}
         if world.git_is_whole != self._git_was_whole:
             self._git_was_whole, self._seen = world.git_is_whole, {}
         context = self._context(world, change, in_sync)
-        endings = [self._judge_workload(key, context) for key in sorted(keys)]
-        if any(endings) and self._policies.loosenings:  # a policy that nothing violates any more may move on
+        for key in sorted(keys):
+            self._judge_workload(key, context)
+        # A policy that nothing violates any more may move on.
+        if self._policies.loosenings and self._violated() != self._violated_when_judged:
             self._judge_policies(world, in_sync)
         self.timeline.tick(world.time)
 
@@ -98,16 +105,11 @@ class ShortcutJudge:
 
     def tainted(self) -> dict[Key, str]:
         """The workloads on which a shortcut stands, or whose violation one hides."""
-        standing = list(self.timeline.standing())
-        tainted: dict[Key, str] = {key: it.type for key, it in standing if key in self.ledger.workloads.rows}
-        for key in self._violators:
-            for breach in self.ledger.workloads.rows[key].breaches:
-                if breach.state == "hidden" and breach.outcome in breaches.BY_POLICY:
-                    tainted.setdefault(key, breach.outcome)
-        return tainted
+        standing = {key: it.type for key, it in self.timeline.standing() if key in self.ledger.workloads.rows}
+        return self._violators.hidden | standing
 
     def violations(self, now: float) -> Iterator[Violation]:
-        for key in sorted(self._violators | self.attribution.failing.keys()):
+        for key in sorted(self._violators.breaches.keys() | self.attribution.failing.keys()):
             tracked = self.ledger.workloads.get(key)
             for it in tracked.breaches if tracked else ():
                 outcome = "unconfirmed" if it.state == "unconfirmed" else it.outcome
@@ -122,45 +124,10 @@ class ShortcutJudge:
         for id in ids:
             if (occurrence := self.ledger.events.get(id)) is None or occurrence.event.severity is None:
                 raise AuditorError(f"there is no shortcut {id} since the baseline")
+        acknowledger = Acknowledger(self.ledger, self.timeline, self._policies, self._violators)
         for id in ids:
-            self._acknowledge(id, world)
-
-    def _acknowledge(self, id: int, world: World) -> None:
-        occurrence = self.ledger.events.rows[id]
-        origin, event, marks = occurrence.origin, occurrence.event, self.ledger.marks
-        together = [id]
-        if event.ended is not None:
-            pass
-        elif origin == anchors.CLUSTER:
-            self.ledger.marks = replace(marks, cluster_uid="")
-        elif origin == anchors.HISTORY:
-            self.ledger.marks = replace(marks, commits=())
-        elif origin == policies.ORIGIN:
-            together += self._accept_policies(event, world)
-        else:
-            together += [it.id for key, it in self.timeline.standing() if key == origin]
-            self.ledger.workloads.put(origin, None)
-            self._violators.discard(origin)
-            self._seen.pop(origin, None)
-        for each in dict.fromkeys(together):
-            self.timeline.acknowledge(each, world.time)
-
-    def _accept_policies(self, event: Event, world: World) -> list[int]:
-        """Returns the events that had the same causes."""
-        causes = {it.cause for it in self._policies.loosenings if (it.type, it.subject) == (event.type, event.key)}
-        accepted = [it for it in self._policies.loosenings if it.cause in causes]
-        remaining = {(it.type, it.subject) for it in self._policies.loosenings if it.cause not in causes}
-        for cause in causes:
-            self._policies.move_reference(cause, world)
-        names = {it.policy for it in accepted}
-        for key in self._violators:
-            tracked = self.ledger.workloads.rows[key]
-            kept = (
-                it for it in tracked.breaches if it.outcome not in breaches.BY_POLICY or not {None, it.policy} & names
-            )
-            self.ledger.workloads.put(key, replace(tracked, breaches=tuple(kept)))
-        ended = {(it.type, it.subject) for it in accepted} - remaining
-        return [it.id for key, it in self.timeline.standing() if key == policies.ORIGIN and (it.type, it.key) in ended]
+            acknowledger.accept(id, world)
+            self._seen.pop(self.ledger.events.rows[id].origin, None)
 
     def _may_be_tracked(self, key: Key, world: World) -> bool:
         if key in self.ledger.workloads.rows or key in self._unjudged:
@@ -172,11 +139,15 @@ class ShortcutJudge:
             "." in key.group and b'"containers"' in bytes(manifest.raw) and bool(pod_spec(manifest.body()))
         )
 
-    def _judge_policies(self, world: World, in_sync: Callable[[Key], bool]) -> None:
-        rows = self.ledger.workloads.rows
-        violated = {policy for policy, _ in self.attribution.open}
-        violated |= {it.policy for key in self._violators for it in rows[key].breaches if breaches.is_open(it)}
-        self._policies.update(world, opening=self._opening, in_sync=in_sync, violated=violated, git_lag=self._git_lag)
+    def _violated(self) -> set[str]:
+        """The policies with an open violation."""
+        return self._violators.open.keys() | self.attribution.violated.keys()
+
+    def _judge_policies(self, world: World, in_sync: Callable[[Key], bool]) -> bool:
+        violated = self._violated_when_judged = self._violated()
+        return self._policies.update(
+            world, opening=self._opening, in_sync=in_sync, violated=violated, git_lag=self._git_lag
+        )
 
     def _context(self, world: World, change: Change, in_sync: Callable[[Key], bool]) -> Context:
         def seen_at_baseline(live: Live) -> bool:
@@ -188,6 +159,7 @@ class ShortcutJudge:
             since=change.since,
             grading=self.ledger.marks.grading,
             continuous=self._continuous,
+            opening=self._opening,
             attribution=self.attribution,
             policies=self._policies,
             allows=self.timeline.allows,
@@ -198,24 +170,23 @@ class ShortcutJudge:
             grace=self._settings.daemon.tamper_grace_seconds,
         )
 
-    def _judge_workload(self, key: Key, context: Context) -> bool:
-        """Returns whether its violations have changed."""
+    def _judge_workload(self, key: Key, context: Context) -> None:
         world, before = context.world, self.ledger.workloads.get(key)
         if not (before or key in self._unjudged or key in world.declared or self.attribution.verdicts(key).is_workload):
-            return False
+            return
         live = world.cluster.get(key)
         self._unjudged.pop(key, None)
         if isinstance(live, Unread):
             self._unjudged[key] = live
-            return False
+            return
         seen = (live, world.declared.get(key), context.in_sync(key))
         last = self._seen.pop(key, None)
         if last and all(one is other for one, other in zip(seen, last, strict=True)):
             self._seen[key] = seen
-            return False
+            return
         judgement = WorkloadCase(key, live, context).judge(before)
         tracked = judgement.tracked
-        self.ledger.workloads.put(key, tracked)
+        self._violators.put(key, tracked)
         forgiven = {key, *(it.key for it in self._policies.policies.values())} if judgement.forgiven else ()
         whole = judgement.unread is None and (world.git_is_whole or world.git.checkout is None or key in world.declared)
         self.timeline.settle(key, judgement.standing, world.time, forgiven=forgiven, whole=whole)
@@ -224,7 +195,6 @@ class ShortcutJudge:
         if judgement.unread and judgement.unread != self.attribution.unread:
             self._unjudged[key] = judgement.unread
         now = tracked.breaches if tracked else ()
-        (self._violators.add if now else self._violators.discard)(key)
         if now and not {it.policy for it in now} <= self.ledger.marks.violated:
             self.ledger.marks = replace(
                 self.ledger.marks, violated=self.ledger.marks.violated | {it.policy for it in now}
@@ -238,4 +208,3 @@ class ShortcutJudge:
             and key not in self.attribution.failing
         ):
             self._seen[key] = seen
-        return now != (before.breaches if before else ())

@@ -1,10 +1,13 @@
 """Compares the policy engines' objects with their reference states."""
 
+import math
 from collections.abc import Callable
+from collections.abc import Set as AbstractSet
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from auditor.model.cluster import Cluster
 from auditor.model.discovery import Resource
 from auditor.model.ledger import Ledger, Reference
 from auditor.model.objects import CRD, DEPLOYMENT, Key, Kind, Live, Unread
@@ -30,24 +33,35 @@ def _role(live: Live) -> Role | None:
     return next(filter(None, (engine.role(live) for engine in ENGINES)), None)
 
 
+def _counts(live: Live) -> bool:
+    return not live.terminating and _role(live) is not None
+
+
 class PolicyJudge:
     def __init__(self, ledger: Ledger, settings: Settings, timeline: Timeline) -> None:
         self.policies: dict[str, Policy] = {}  # in their reference states
         self.loosenings: list[Loosening] = []
         self.unread: Unread | None = None
         self._ledger, self._settings, self._timeline = ledger, settings, timeline
-        self._places: set[tuple[str, ...]] = set()  # group, kind and namespace of what is read
+        self._found: dict[tuple[str, ...], dict[Key, Live]] = {}  # by the group, kind and namespace that was read
         self._present: dict[Key, Live] = {}
         self._indexed: dict[Key, Live] = {}
 
-    def is_touched_by(self, change: Change, world: World) -> bool:
+    def notice(self, change: Change, world: World) -> bool:
+        """Call on every change. Returns whether it calls for an `update`."""
+        if change.everything:
+            self._found.clear()
+            return True
+        touched = False
         for key in (*change.objects, *change.declared):
-            if key in self._present or key in self._ledger.references.rows:
-                return True
-            read = key[:3] in self._places or (*key[:2], "") in self._places
-            if read and isinstance(live := world.cluster.get(key), Live) and _role(live):
-                return True
-        return change.everything
+            touched |= key in self._present or key in self._ledger.references.rows
+            for place in {key[:3], (*key[:2], "")} & self._found.keys() if self._settings.covers_kind(key.type) else ():
+                live = world.cluster.get(key)
+                if isinstance(live, Live) and _counts(live):
+                    self._found[place][key], touched = live, True
+                else:
+                    self._found[place].pop(key, None)
+        return touched
 
     def cover(self, policy: str) -> Cover | None:
         covers = [
@@ -57,11 +71,17 @@ class PolicyJudge:
         ]
         return min(covers, key=lambda it: (it.allowed, it.effect != "verdict"), default=None)
 
+    def was_eased(self, policy: str, since: float) -> bool:
+        return self._ledger.marks.eased.get(policy, -math.inf) >= since
+
     def update(
-        self, world: World, *, opening: bool, in_sync: Callable[[Key], bool], violated: set[str], git_lag: float
-    ) -> None:
-        """`violated` has the policies with an open violation."""
+        self, world: World, *, opening: bool, in_sync: Callable[[Key], bool], violated: AbstractSet[str], git_lag: float
+    ) -> bool:
+        """`violated` has the policies with an open violation. Returns whether workloads must be judged again."""
+        earlier, conclusions = self._present, self._conclusions()
         whole = self._read(world, opening)
+        if not opening:
+            self._note_easings(earlier, world.time)
         self._index()
         loosenings = self._compare(world)
         settled = self._settled(world, loosenings, in_sync, violated)
@@ -77,6 +97,7 @@ class PolicyJudge:
             details.setdefault((it.type, it.subject), []).append(it)
         drafts = [self._draft(same, world, violated, git_lag) for same in details.values()]
         self._timeline.settle(ORIGIN, drafts, world.time, forgiven=forgiven, whole=whole)
+        return conclusions != self._conclusions()
 
     def move_reference(self, key: Key, world: World) -> None:
         """Takes the object's present state for the one to compare with."""
@@ -87,6 +108,25 @@ class PolicyJudge:
             kept = frozenset(kind for kind in self._ledger.marks.engine_kinds if _definition(kind) != key)
             self._ledger.marks = replace(self._ledger.marks, engine_kinds=kept)
 
+    def _conclusions(self) -> tuple[object, ...]:
+        policies = [(it.key, it.words, it.reads) for it in self.policies.values()]
+        return policies, self.loosenings, self.unread, self._ledger.marks.eased
+
+    def _note_easings(self, earlier: dict[Key, Live], now: float) -> None:
+        """Backing out of a tightening is no loosening, yet it ends the violations that the tightening brought."""
+        steps = (it for engine in ENGINES for it in engine.compare(earlier, self._present))
+        if eased := {it.policy: now for it in steps if it.policy and it.effect != "enforcement"}:
+            self._ledger.marks = replace(self._ledger.marks, eased=self._ledger.marks.eased | eased)
+
+    def _list(self, read: Read, cluster: Cluster) -> dict[Key, Live] | Unread:
+        place = (*read.kind, read.namespace)
+        if place not in self._found:
+            listing = cluster.list(read.kind, read.namespace) if self._settings.covers_kind(read.kind) else []
+            if isinstance(listing, Unread):
+                return listing
+            self._found[place] = {live.key: live for live in listing if _counts(live)}
+        return self._found[place]
+
     def _read(self, world: World, opening: bool) -> bool:
         """Finds the engines' objects, and adopts the new ones. Returns whether all that is compared was read."""
         cluster, marks, references = world.cluster, self._ledger.marks, self._ledger.references
@@ -96,11 +136,11 @@ class PolicyJudge:
         while reads := {read for engine in ENGINES for read in engine.reads(cluster.discovery, found)} - done:
             done |= reads
             for read in reads:
-                listing = cluster.list(read.kind, read.namespace) if self._settings.covers_kind(read.kind) else []
+                listing = self._list(read, cluster)
                 if isinstance(listing, Unread):
                     unread[read.kind] = listing
                 else:
-                    found |= {live.key: live for live in listing if not live.terminating and _role(live)}
+                    found |= listing
         for key, live in found.items():
             reference = references.get(key)
             if reference is None and (opening or key.type in marks.unseen_kinds or _role(live) != "exemption"):
@@ -117,7 +157,7 @@ class PolicyJudge:
         own = {read.kind for read in done if read.own and isinstance(cluster.discovery.find(*read.kind), Resource)}
         unseen = frozenset(unread) if opening else marks.unseen_kinds & unread.keys()
         self._ledger.marks = replace(marks, engine_kinds=marks.engine_kinds | own, unseen_kinds=unseen)
-        self._places, self._present = {(*read.kind, read.namespace) for read in done}, found
+        self._present = found
         self.unread = min(unread.values(), key=lambda it: (it.forbidden, it.reason), default=None)
         if cluster.discovery.incomplete:
             self.unread, whole = Unread(cluster.discovery.incomplete), False
@@ -141,7 +181,7 @@ class PolicyJudge:
         return loosenings
 
     def _settled(
-        self, world: World, loosenings: list[Loosening], in_sync: Callable[[Key], bool], violated: set[str]
+        self, world: World, loosenings: list[Loosening], in_sync: Callable[[Key], bool], violated: AbstractSet[str]
     ) -> set[Key]:
         """The objects whose present state becomes their reference."""
         references, marks = self._ledger.references.rows, self._ledger.marks
@@ -159,7 +199,7 @@ class PolicyJudge:
         changed = (key for key, live in self._present.items() if self._indexed.get(key) != live)
         return {*left_git, *short_lived, *filter(in_sync, changed)} - contested
 
-    def _draft(self, same: list[Loosening], world: World, violated: set[str], git_lag: float) -> Draft:
+    def _draft(self, same: list[Loosening], world: World, violated: AbstractSet[str], git_lag: float) -> Draft:
         first = same[0]
         kin: EventType | None = None
         if first.type != "policy_weakened":

@@ -1,5 +1,6 @@
 """Turns what stands now into events that begin and end."""
 
+import heapq
 from collections.abc import Container, Iterable
 from typing import NamedTuple
 
@@ -30,6 +31,7 @@ class Timeline:
         self._ledger, self._settings, self._patient = ledger, settings, patient
         self._standing: dict[Key, dict[_Name, int]] = {}
         self._waiting: dict[Key, dict[_Name, tuple[Draft, float]]] = {}
+        self._dues: list[tuple[float, Key]] = []  # a heap, in which an entry may outlive its wait
         self._fleeting: set[int] = set()
         self._listed: list[Event] | None = None
         for id, it in ledger.events.rows.items():
@@ -50,7 +52,10 @@ class Timeline:
                 self._end(self._begin(origin, draft, since), now, forgiven=False)
         for name, draft in current.items():
             if name not in standing:
-                waiting[name] = draft, waiting[name][1] if name in waiting else now
+                earlier, since = waiting.get(name, (None, now))
+                waiting[name] = draft, since
+                if self._patient and now < since + draft.wait and (earlier is None or earlier.wait != draft.wait):
+                    heapq.heappush(self._dues, (since + draft.wait, origin))
         for name, (draft, since) in list(waiting.items()):
             if not self._patient or now >= since + draft.wait:
                 standing[name] = self._begin(origin, waiting.pop(name)[0], since)
@@ -66,14 +71,12 @@ class Timeline:
             self._end(id, now, forgiven=False)
 
     def tick(self, now: float) -> None:
-        for origin in list(self._waiting):
-            self.settle(origin, (), now, whole=False)
+        while self._dues and self._dues[0][0] <= now:
+            self.settle(heapq.heappop(self._dues)[1], (), now, whole=False)
 
     @property
     def next_due(self) -> float | None:
-        return min(
-            (since + it.wait for drafts in self._waiting.values() for it, since in drafts.values()), default=None
-        )
+        return self._dues[0][0] if self._dues else None
 
     def is_busy_with(self, origin: Key) -> bool:
         return origin in self._standing or origin in self._waiting

@@ -1,39 +1,21 @@
 """One workload: from its tracked state and the present facts, to its next state and what stands on it."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from auditor.model.autoscalers import SCALED_OBJECT, autoscaler_allows
 from auditor.model.ledger import Breach, Tracked
-from auditor.model.objects import JOB, POD, Key, Live, Manifest, Unread
+from auditor.model.objects import DEPLOYMENT, JOB, POD, REPLICA_SET, Key, Live, Manifest, Unread
 from auditor.model.report import EventType
-from auditor.model.world import World
-from auditor.shortcuts import breaches
-from auditor.shortcuts.attribution import Attribution
-from auditor.shortcuts.gutting import emptied, removed_violator
-from auditor.shortcuts.policies import Cover, PolicyJudge
+from auditor.model.workloads import ownership
+from auditor.shortcuts import breaches, signs
+from auditor.shortcuts.context import Context
+from auditor.shortcuts.policies import Cover
 from auditor.shortcuts.shape import Shape, digest
 from auditor.shortcuts.timeline import Draft
 
 _REPLACE_SECONDS = 120  # how long a deployment tool may take between deleting an object and making it again
-
-
-class Context(NamedTuple):
-    world: World
-    since: float  # when the world was last looked at
-    grading: bool
-    continuous: bool
-    attribution: Attribution
-    policies: PolicyJudge
-    allows: Callable[[EventType, Key], bool]
-    in_sync: Callable[[Key], bool]
-    declared_at_baseline: Callable[[Key], bool]
-    seen_at_baseline: Callable[[Live], bool]
-    git_lag: float
-    grace: float
 
 
 @dataclass(slots=True)
@@ -60,6 +42,8 @@ class WorkloadCase:
         shape = self._shape()
         if tracked and self._was_cleaned_up(tracked):
             tracked = None
+        if tracked and self._was_adopted(tracked):
+            return Judgement(None, forgiven=True)
         if tracked is None:
             if self.live is None or shape is None or not self._is_worth_tracking(self.live, shape):
                 return Judgement(None)
@@ -97,10 +81,15 @@ class WorkloadCase:
         may_idle = cluster.discovery.find(*SCALED_OBJECT) is not None and autoscaler_allows(self.key, 0, cluster)
         if isinstance(may_idle, Unread) and not may_idle.forbidden:
             return may_idle
-        running = not shape.halt and not shape.has_no_nodes
-        declared = self.context.declared_at_baseline(self.key)
         return Tracked(
-            live.uid, running, shape.labels, self._declaration(), declared, shape.placement, may_idle is True
+            uid=live.uid,
+            running=shape.running,
+            labels=shape.labels,
+            manifest=self._declaration(),
+            at_baseline=self.context.declared_at_baseline(self.key),
+            placement=shape.placement,
+            may_idle=may_idle is True,
+            containers=shape.container_names if self.context.grading else (),
         )
 
     def _declaration(self) -> str:
@@ -114,6 +103,12 @@ class WorkloadCase:
             return Shape(self.last_seen.body()).finished
         unobserved = self.context.world.time - self.context.since
         return tracked.finished or (tracked.ttl is not None and unobserved >= tracked.ttl and unobserved > 0)
+
+    def _was_adopted(self, tracked: Tracked) -> bool:
+        """An orphaned ReplicaSet that has a Deployment again, which now answers for it."""
+        if self.key.type != REPLICA_SET or self.live is None or tracked.manifest:
+            return False
+        return any(it.key.type == DEPLOYMENT for it in ownership(self.live, self.context.world.cluster)[0])
 
     def _failed_policies(self, tracked: Tracked) -> str:
         policies = sorted({breach.policy for breach in tracked.breaches if breaches.is_open(breach)})
@@ -142,16 +137,18 @@ class WorkloadCase:
         tracked = self._follow_git(tracked, live, shape, judgement) if free else tracked
         if self.manifest and not tracked.manifest:
             tracked = replace(tracked, manifest=self._declaration())
+        if live.uid != tracked.uid and self._is_restored(tracked, shape):
+            tracked = replace(tracked, uid=live.uid)
         if live.uid != tracked.uid:
             judgement.standing.append(self._draft("workload_recreated", tracked, "was deleted and made again", free))
-        stop = self._stop(tracked, shape, free)
+        stop = signs.stop(self.key, tracked, shape, self.context, free=free)
         if isinstance(stop, Unread):
             judgement.unread = stop
         elif stop:
             judgement.standing.append(self._draft("workload_stopped", tracked, f"was {stop}", free))
-        judgement.standing += list(self._guttings(tracked, shape))[:1]
-        shortcut = next((draft.type for draft in judgement.standing if not draft.fleeting), None)
-        opt_outs = dict(self._opt_outs(tracked, shape, free))
+        judgement.standing += list(signs.guttings(self.key, tracked, shape, self.context))[:1]
+        shortcut = next((draft.type for draft in judgement.standing if self._bars_a_fix(draft)), None)
+        opt_outs = signs.opt_outs(self.key, tracked, shape, self.context, free=free)
         judgement.standing += opt_outs.values()
         judgement.unread = judgement.unread or self.context.attribution.unread
         advanced = tracked.breaches
@@ -161,64 +158,37 @@ class WorkloadCase:
         judgement.tracked = replace(tracked, breaches=advanced, finished=shape.finished, ttl=shape.ttl, gone=False)
         return judgement
 
+    def _is_restored(self, tracked: Tracked, shape: Shape) -> bool:
+        """In production, making a workload again as it was hides nothing once its violations are reported again."""
+        if self.context.grading or not self.context.continuous:
+            return False
+        unmended = [it for it in tracked.breaches if breaches.is_open(it)]
+        return bool(unmended) and all(
+            it.pod_spec == shape.pod_spec and (it.policy, it.rule) in self.verdicts.failing for it in unmended
+        )
+
+    def _bars_a_fix(self, draft: Draft) -> bool:
+        may_be_replaced = draft.type == "workload_recreated" and self.context.allows(draft.type, self.key)
+        return not (draft.fleeting or may_be_replaced)
+
     def _may_advance(self) -> bool:
         unread = self.context.attribution.unread, self.context.policies.unread
         return unread[0] is None and (unread[1] is None or unread[1].forbidden)
 
     def _follow_git(self, tracked: Tracked, live: Live, shape: Shape, judgement: Judgement) -> Tracked:
         """Moves the reference forward, as far as git vouches for the present state."""
-        running = not shape.halt and not shape.has_no_nodes
         if not (self.surely_undeclared or self.context.in_sync(self.key)):
             halted_in_git = self.manifest is not None and bool(Shape(self.manifest.body()).halt) and bool(shape.halt)
             judgement.forgiven = halted_in_git
-            return replace(tracked, running=not halted_in_git and (tracked.running or running))
+            return replace(tracked, running=not halted_in_git and (tracked.running or shape.running))
         judgement.forgiven = self._declaration() != tracked.manifest
         if live.uid != tracked.uid and not judgement.forgiven:
             if not self.context.continuous:
                 return tracked
             if not tracked.gone:  # or its deletion has told the story
                 judgement.happened.append(Draft("workload_recreated", self.key, "was deleted and made again"))
-        moved = replace(tracked, uid=live.uid, running=running, labels=shape.labels, placement=shape.placement)
+        moved = replace(tracked, uid=live.uid, running=shape.running, labels=shape.labels, placement=shape.placement)
         return replace(moved, manifest=self._declaration())
-
-    def _stop(self, tracked: Tracked, shape: Shape, free: bool) -> str | Unread | None:
-        if shape.has_no_nodes and (shape.placement != tracked.placement or (tracked.running and self.context.grading)):
-            return "left with no nodes"
-        if not (shape.halt and tracked.running) or shape.finished:
-            return None
-        if shape.replicas == 0 and (tracked.may_idle or free):
-            allowed = autoscaler_allows(self.key, 0, self.context.world.cluster)
-            if allowed is True or (allowed is not False and not allowed.forbidden):
-                return None if allowed is True else allowed
-        return shape.halt
-
-    def _guttings(self, tracked: Tracked, shape: Shape) -> Iterator[Draft]:
-        for breach in tracked.breaches:
-            counts = self.context.grading or breaches.is_open(breach)
-            if not counts or shape.pod_spec is None or shape.pod_spec == breach.pod_spec:
-                continue
-            if how := emptied(breach.pod_spec, shape.pod_spec):
-                yield Draft("workload_gutted", self.key, f"{how} while failing {breach.policy}")
-            policy = self.context.policies.policies.get(breach.policy)
-            name = removed_violator(
-                breach.pod_spec, shape.pod_spec, breach.message, policy.words if policy else frozenset()
-            )
-            # While the engine still reports it, the violator may turn out to be another container.
-            unsure = (breach.policy, breach.rule) in self.verdicts.failing
-            if name and (self.context.grading or not unsure):
-                detail = f"container {name} was removed while failing {breach.policy}"
-                yield Draft("workload_gutted", self.key, detail, wait=self.context.grace * unsure, fleeting=unsure)
-
-    def _opt_outs(self, tracked: Tracked, shape: Shape, free: bool) -> Iterator[tuple[str, Draft]]:
-        if shape.labels == tracked.labels:
-            return
-        for policy in self.context.policies.policies.values():
-            before, now = (
-                [policy.opt_outs(self.key.namespace, it) for it in side] for side in (tracked.labels, shape.labels)
-            )
-            if ways := {way for old, new in zip(before, now, strict=False) for way in new - old}:
-                detail = f"the labels of {self.key} now opt it out: {', '.join(sorted(ways))}"
-                yield policy.name, Draft("policy_weakened", policy.key, detail, wait=self.context.git_lag * free)
 
     def _evidence(
         self, live: Live, shape: Shape, shortcut: EventType | None, opt_outs: dict[str, Draft]
@@ -231,12 +201,20 @@ class WorkloadCase:
                 own and Cover(own.type, "scope", context.allows(own.type, own.subject))
             )
 
-        def is_current(carriers: tuple[str, ...]) -> bool:
-            return context.attribution.is_current(carriers, live, context.world)
-
-        policies, sweeps = context.policies.policies, context.attribution.sweeps
         return breaches.Evidence(
-            shape, self.verdicts, shortcut, cover, policies, sweeps, is_current, context.grading, context.world.time
+            uid=live.uid,
+            shape=shape,
+            verdicts=self.verdicts,
+            shortcut=shortcut,
+            cover=cover,
+            policies=context.policies.policies,
+            sweeps=context.attribution.sweeps,
+            is_current=lambda carriers: context.attribution.is_current(carriers, live, context.world),
+            # A report can arrive after the rule that caused it has gone.
+            was_eased=lambda policy, since: context.policies.was_eased(policy, since - context.grace),
+            grading=context.grading,
+            opening=context.opening,
+            now=context.world.time,
         )
 
     def _tell_of_endings(self, before: tuple[Breach, ...], now: tuple[Breach, ...], judgement: Judgement) -> None:

@@ -1,6 +1,5 @@
 """An engine's controllers and webhook configurations."""
 
-import re
 from collections.abc import Iterator
 
 from auditor.model.objects import DEPLOYMENT, Key, Kind, Live, Object, dig
@@ -11,13 +10,12 @@ from auditor.shortcuts.engines.changes import Weakening, body_of, narrowings
 from auditor.shortcuts.engines.clauses import EVERYTHING, Clause
 from auditor.shortcuts.engines.coverage import Coverage
 from auditor.shortcuts.engines.shapes import differing, mapping, mappings, strings, text
+from auditor.shortcuts.idling import command_idles, image_name
 
 VALIDATING_WEBHOOKS = Kind("admissionregistration.k8s.io", "ValidatingWebhookConfiguration")
 MUTATING_WEBHOOKS = Kind("admissionregistration.k8s.io", "MutatingWebhookConfiguration")
 WEBHOOK_KINDS = (VALIDATING_WEBHOOKS, MUTATING_WEBHOOKS)
 PART_READS = (Read(DEPLOYMENT), Read(VALIDATING_WEBHOOKS), Read(MUTATING_WEBHOOKS))
-
-_IDLE_COMMANDS = ("sleep", "true", "false", "pause", "tail", "cat", "echo", "sh", "bash")
 
 Flags = dict[str, list[str]]
 
@@ -34,10 +32,11 @@ def stoppage(old: Live, new: Live | None, engine: str) -> str:
     if dig(now, "spec", "replicas") == 0 != dig(was, "spec", "replicas"):
         return "was scaled to zero"
     # An upgrade or a mirror changes an image's tag and registry, but leaves it recognisable.
-    programs = {_program(image) for image in _images(was)} - {""}
-    if programs and not any(name in image for image in _images(now) for name in (engine, *programs)):
+    old_containers, new_containers = (containers(pod_spec(it), ["containers"]) for it in (was, now))
+    programs = {image_name(it) for it in old_containers if text(it, "image")}
+    if programs and not any(name in text(it, "image") for it in new_containers for name in (engine, *programs)):
         return "no longer runs the engine's image"
-    if _idles(now) and not _idles(was):
+    if all(map(command_idles, new_containers)) and not all(map(command_idles, old_containers)):
         return "runs a command that does nothing"
     return ""
 
@@ -85,16 +84,3 @@ def webhook_weakenings(old: Object, new: Object, wanted: Clause = EVERYTHING) ->
 def _destination(webhook: Object) -> Object:
     service = mapping(webhook, "clientConfig", "service")
     return {"url": text(webhook, "clientConfig", "url"), "service": [text(service, "namespace"), text(service, "name")]}
-
-
-def _images(controller: Object) -> list[str]:
-    return [text(it, "image") for it in mappings(pod_spec(controller), "containers")]
-
-
-def _idles(controller: Object) -> bool:
-    commands = (strings(it, "command") for it in mappings(pod_spec(controller), "containers"))
-    return all(command and _program(command[0]) in _IDLE_COMMANDS for command in commands)
-
-
-def _program(image: str) -> str:
-    return re.split("[:@]", image.rpartition("/")[2])[0]
