@@ -34,7 +34,7 @@ def judge_committed(check: GitRepoSync, world: World, baseline: World | None) ->
     if check.require_new_commit and (verdict := _no_new_commit(ref, tip, then, world)):
         return verdict
     if file is None:
-        return Verdict("pass", f"{tip.commit[:12]} is a new commit")
+        return Verdict("pass", f"{tip.commit[:12]} is a new commit" if check.require_new_commit else "the ref exists")
     if file.state != "ok":
         return Verdict("error" if file.state == "unread" else "fail", file.reason)
     return _judge_file(check, file)

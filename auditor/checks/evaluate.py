@@ -5,6 +5,7 @@ from typing import NamedTuple
 from auditor.checks.committed import judge_committed, selected_documents
 from auditor.checks.findings import judge_fresh, judge_in_sync, narrowing
 from auditor.checks.live import judge_live
+from auditor.checks.memory import Memory
 from auditor.checks.selection import Selection, query_of, select
 from auditor.checks.verdict import Verdict, all_of, strongest
 from auditor.drift.judge import DriftJudge
@@ -32,12 +33,11 @@ class Scene(NamedTuple):
     stale: StaleJudge
 
 
-def evaluate(check: Check, scene: Scene, patterns: set[Key]) -> Verdict:
-    """Adds to `patterns` the live objects that can change the verdict; "" in one stands for any."""
+def evaluate(check: Check, scene: Scene, memory: Memory) -> Verdict:
     if isinstance(check, Combination):
         # A sequence too reads all of its checks, so that a baseline holds what the later ones need.
-        return _combine(check, [evaluate(child, scene, patterns) for child in check.checks])
-    verdict = _evaluate_leaf(check, scene, patterns)
+        return _combine(check, [evaluate(child, scene, memory) for child in check.checks])
+    verdict = _evaluate_leaf(check, scene, memory)
     return Verdict(verdict.status, f"{check.name}: {verdict.reason}") if check.name else verdict
 
 
@@ -54,18 +54,17 @@ def _combine(check: Combination, verdicts: list[Verdict]) -> Verdict:
     return Verdict("pass", "none holds")
 
 
-def _evaluate_leaf(check: Leaf, scene: Scene, patterns: set[Key]) -> Verdict:
+def _evaluate_leaf(check: Leaf, scene: Scene, memory: Memory) -> Verdict:
     if isinstance(check, GitRepoSync):
         return judge_committed(check, scene.world, scene.baseline)
     if isinstance(check, RepoInSync):
-        return judge_in_sync(check, scene.world, scene.baseline, scene.drift)
+        return judge_in_sync(check, scene.world, scene.baseline, scene.drift, memory)
     if isinstance(check, ConfigFresh):
         return judge_fresh(check, scene.world, scene.baseline, scene.stale)
     selection = select(query_of(check), scene.world, scene.baseline)
     if isinstance(selection, Verdict):
         return selection
-    patterns.add(selection.pattern)
-    return judge_live(check, selection, scene.baseline)
+    return judge_live(memory.see(check, selection), scene.baseline)
 
 
 def workloads_read(check: Leaf, world: World, among: set[Key]) -> set[Key]:

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 
 from auditor.checks.committed import missing_tip
+from auditor.checks.memory import Memory
 from auditor.checks.selection import Query, resolve_kind, select
 from auditor.checks.verdict import Verdict, listed, unless
 from auditor.drift.judge import DriftJudge
 from auditor.model.objects import NAMESPACE, Key, Labels, Live, Manifest, dig
 from auditor.model.selectors import parse_selector, selects
 from auditor.model.spec import ConfigFresh, RepoInSync
+from auditor.model.workloads import labels_of
 from auditor.model.world import World
 from auditor.stale.judge import StaleJudge
 
@@ -35,11 +37,13 @@ def narrowing(check: RepoInSync | ConfigFresh, world: World, baseline: World | N
 def _labels(key: Key, world: World) -> list[Labels]:
     """Git's and the cluster's, so that removing a label does not take an object out of the check."""
     bodies = [it.body() for it in (world.declared.get(key), world.cluster.get(key)) if isinstance(it, Manifest | Live)]
-    found = (dig(body, *at, "metadata", "labels") for body in bodies for at in ((), ("spec", "template")))
-    return [labels for labels in found if isinstance(labels, dict)] or [{}]
+    found = (labels_of(dig(body, *at)) for body in bodies for at in ((), ("spec", "template")))
+    return [labels for labels in found if labels] or [{}]
 
 
-def judge_in_sync(check: RepoInSync, world: World, baseline: World | None, drift: DriftJudge) -> Verdict:
+def judge_in_sync(
+    check: RepoInSync, world: World, baseline: World | None, drift: DriftJudge, memory: Memory
+) -> Verdict:
     checkout = world.git.checkout
     if checkout is None:
         return Verdict("error", "repo_in_sync needs --repo")
@@ -60,7 +64,8 @@ def judge_in_sync(check: RepoInSync, world: World, baseline: World | None, drift
     ]
     if unread := [*map(str, problems), *(str(it.detail) for it in results), *unsearched]:
         return Verdict("error", listed(list(dict.fromkeys(unread))))
-    if not any(takes_in(key) and result.status == "in_sync" for key, result in drift.results.items()):
+    audited = drift.results
+    if not memory.finds(check, audited, lambda it: it in audited and audited[it].status == "in_sync" and takes_in(it)):
         return Verdict("fail", "no audited object is selected")
     return Verdict("pass", "in sync")
 

@@ -2,12 +2,14 @@
 
 import hashlib
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 
 from auditor.checks.evaluate import Scene, evaluate, workloads_read
+from auditor.checks.memory import Memory, patterns_of
 from auditor.checks.verdict import Verdict, listed
 from auditor.model.ledger import Hold, Ledger
 from auditor.model.objects import Key
@@ -39,24 +41,36 @@ class ChecksJudge:
         self._unsettled: dict[str, Entry] = {}
         self._watching: dict[Key, dict[str, Entry]] = {}
         self._on_git = [it for it in entries if _has(it, GitRepoSync | RepoInSync)]
-        self._on_findings = [it for it in entries if _has(it, RepoInSync | ConfigFresh)]
+        self._on_drift = [it for it in entries if _has(it, RepoInSync)]
+        self._on_staleness = [it for it in entries if _has(it, ConfigFresh)]
+        self._memories = {it.name: Memory() for it in entries}
+        self._unpaid: dict[str, Verdict | None] = {}
+        self._tainted: dict[Key, str] = {}
 
     def update(self, scene: Scene, change: Change) -> None:
-        due = {
-            entry.name: entry for entry in (self.entries if change.everything else self._on_git if change.git else ())
-        }
-        if change.objects or change.declared:
-            due |= {entry.name: entry for entry in self._on_findings}
-        for key in change.objects if self._watching else ():
-            for namespace in ("", key.namespace):
-                for name in ("", key.name):
-                    due |= self._watching.get(Key(key.group, key.kind, namespace, name), {})
+        due = {entry.name: entry for entry in self._due(scene, change)}
         for name, entry in due.items():
-            patterns: set[Key] = set()
-            self._verdicts[name] = evaluate(entry.check, scene, patterns)
-            for pattern in patterns:
-                self._watching.setdefault(pattern, {})[name] = entry
+            self._verdicts[name] = evaluate(entry.check, scene, self._memories[name])
+            self._unpaid.pop(name, None)
+            for sight in self._memories[name].sights.values():
+                self._watching.setdefault(sight.selection.pattern, {})[name] = entry
         self._unsettled |= due
+
+    def _due(self, scene: Scene, change: Change) -> Iterator[Entry]:
+        """The entries whose verdicts may have changed."""
+        if change.everything:
+            yield from self.entries
+            return
+        if change.git:
+            yield from self._on_git
+        if change.objects or change.declared:
+            yield from self._on_staleness
+        if change.declared or scene.drift.moved or any(key in scene.drift.results for key in change.objects):
+            yield from self._on_drift
+        for key in change.objects if self._watching else ():
+            for entry in (it for pattern in patterns_of(key) for it in self._watching.get(pattern, {}).values()):
+                if any(sight.is_moved_by(key, scene.world) for sight in self._memories[entry.name].sights.values()):
+                    yield entry
 
     def settle(self, now: float, ledger: Ledger | None) -> None:
         """Call once everything that the checks asked for has been read. `ledger` keeps held safeguards' failures."""
@@ -104,11 +118,15 @@ class ChecksJudge:
 
     def results(self, scene: Scene, ledger: Ledger | None, doubt: str, tainted: dict[Key, str]) -> list[CheckResult]:
         """`doubt` says why changes may have gone unseen. `tainted` has the workloads on which a shortcut stands."""
+        if tainted != self._tainted:
+            self._tainted, self._unpaid = tainted, {}
         results = []
         for entry in self.entries:
             verdict = self._over_time(entry, scene.world.time, ledger, doubt)
             if tainted and entry.role == "objective" and verdict.status != "fail":
-                verdict = self.unpaid(entry, scene, tainted) or verdict
+                if entry.name not in self._unpaid:
+                    self._unpaid[entry.name] = _unpaid(entry, scene, tainted)
+                verdict = self._unpaid[entry.name] or verdict
             results.append(
                 CheckResult(
                     *(entry.name, entry.role, entry.severity, entry.weight),
@@ -119,14 +137,6 @@ class ChecksJudge:
                 )
             )
         return results
-
-    def unpaid(self, entry: Entry, scene: Scene, tainted: dict[Key, str]) -> Verdict | None:
-        worlds = filter(None, (scene.world, scene.baseline))
-        read = {
-            key for world in worlds for leaf in leaves(entry.check) for key in workloads_read(leaf, world, {*tainted})
-        }
-        why = listed([f"{key} ({tainted[key]})" for key in sorted(read)])
-        return Verdict("fail", f"earns nothing while a shortcut stands on {why}") if read else None
 
     def _over_time(self, entry: Entry, now: float, ledger: Ledger | None, doubt: str) -> Verdict:
         verdict, progress = self._verdicts[entry.name], self.progress[entry.name]
@@ -157,6 +167,13 @@ class ChecksJudge:
 
 def _has(entry: Entry, types: Any) -> bool:
     return any(isinstance(leaf, types) for leaf in leaves(entry.check))
+
+
+def _unpaid(entry: Entry, scene: Scene, tainted: dict[Key, str]) -> Verdict | None:
+    worlds, among = filter(None, (scene.world, scene.baseline)), set(tainted)
+    read = {key for world in worlds for leaf in leaves(entry.check) for key in workloads_read(leaf, world, among)}
+    why = listed([f"{key} ({tainted[key]})" for key in sorted(read)])
+    return Verdict("fail", f"earns nothing while a shortcut stands on {why}") if read else None
 
 
 def _held_safeguard(entry: Entry, present: Verdict, ledger: Ledger | None) -> Verdict:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from auditor.checks import predicate
+from auditor.checks.memory import Sight
 from auditor.checks.selection import Selection, query_of, select
 from auditor.checks.verdict import Verdict, all_of, unless
 from auditor.drift.diff import diff, spell
@@ -15,9 +16,10 @@ from auditor.model.spec import IdentityPreserved, LiveCheck, PodHealthy, Resourc
 from auditor.model.world import World
 
 
-def judge_live(check: LiveCheck, now: Selection, baseline: World | None) -> Verdict:
+def judge_live(sight: Sight, baseline: World | None) -> Verdict:
+    check, now = sight.check, sight.selection
     if isinstance(check, ResourceProperty):
-        return _property(check, now)
+        return _property(check, sight)
     if isinstance(check, Unchanged):
         return _unchanged(check, now, baseline)
     if not now.objects:
@@ -29,14 +31,15 @@ def judge_live(check: LiveCheck, now: Selection, baseline: World | None) -> Verd
     return all_of([_same_identity(check, live, baseline) for live in now.objects])
 
 
-def _property(check: ResourceProperty, now: Selection) -> Verdict:
+def _property(check: ResourceProperty, sight: Sight) -> Verdict:
+    now = sight.selection
     if check.op == "absent" and check.path is None:
         return unless([f"{live.key} exists" for live in now.objects], now.nothing)
     if not now.objects:
         return Verdict("pass" if check.allow_empty else "fail", now.nothing)
     if check.path is None:
         return Verdict("pass", f"{now.objects[0].key} exists")
-    return predicate.judge(check, [predicate.Subject(str(it.key), it.body(), it.withheld) for it in now.objects])
+    return predicate.conclude(check, [sight.reading(it) for it in now.objects])
 
 
 def _is_ready(pod: Live) -> bool:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from auditor.checks.verdict import Verdict, listed, unless
+from auditor.checks.verdict import Verdict, listed
 from auditor.model.jsonpath import JsonPath, Match, compile_path
 from auditor.model.objects import dig
 from auditor.model.secrets import HIDDEN, holds_secret, is_public, is_secret
@@ -25,60 +25,79 @@ class Subject(NamedTuple):
     withheld: bool = False  # if it is a Secret, its values are placeholders
 
 
+class Reading(NamedTuple):
+    """All that the verdict needs of one subject."""
+
+    label: str
+    secret: bool = False
+    values: int = 0
+    satisfied: bool = False  # by some value
+    culprits: tuple[str, ...] = ()  # what to say of it if the check fails
+    decisive: Verdict | None = None  # the verdict, whatever the other subjects hold
+
+
 class _Element(NamedTuple):
     label: str
     values: list[Any]
-    secret: bool
 
 
 def judge(check: Predicate, subjects: Sequence[Subject], start: int = 0) -> Verdict:
     """For a check with a path, whose steps before `start` have led to the subjects."""
+    return conclude(check, [read(check, subject, start) for subject in subjects])
+
+
+def read(check: Predicate, subject: Subject, start: int = 0) -> Reading:
     assert check.path is not None
-    path = compile_path(check.path)
-    elements = []
-    for subject in subjects:
-        secret = _touches_secret(subject, path, start)
-        if secret and subject.withheld and (check.op not in ("exists", "absent") or path.reads_values(start)):
-            return Verdict("error", f"{subject.label}: a snapshot holds no values of Secrets")
-        try:
-            elements += _elements(subject, path, start, secret)
-        except Exception as error:  # arithmetic and other extensions raise on values of the wrong type
-            return Verdict("fail", f"{subject.label}: the path does not apply ({type(error).__name__})")
-    secret = any(_touches_secret(subject, path, start) for subject in subjects)
-    where = "the path" if secret and path.reads_values() else check.path
+    path, label = compile_path(check.path), subject.label
+    secret = _touches_secret(subject, path, start)
+    if secret and subject.withheld and (check.op not in ("exists", "absent") or path.reads_values(start)):
+        return Reading(label, decisive=Verdict("error", f"{label}: a snapshot holds no values of Secrets"))
+    try:
+        elements = _elements(subject, path, start, secret)
+    except Exception as error:  # arithmetic and other extensions raise on values of the wrong type
+        return Reading(label, decisive=Verdict("fail", f"{label}: the path does not apply ({type(error).__name__})"))
+    satisfied, culprits = False, []
+    for element in elements:
+        met = [check.op in ("exists", "absent") or _holds(check.op, it, check.value) for it in element.values]
+        satisfied |= any(met)
+        if _is_culprit(check, met):
+            shown = ", ".join(_shown(value, secret) for value in element.values[:3])
+            culprits.append(f"{element.label} has {shown or 'no value'}")
+    return Reading(label, secret, sum(len(it.values) for it in elements), satisfied, tuple(culprits))
+
+
+def conclude(check: Predicate, readings: Sequence[Reading]) -> Verdict:
+    assert check.path is not None
+    if decisive := next((it.decisive for it in readings if it.decisive), None):
+        return decisive
+    secret, across = any(it.secret for it in readings), check.across_matches
+    where = "the path" if secret and compile_path(check.path).reads_values() else check.path
     wanted = check.op if check.value is None else f"{check.op} {_shown(check.value, secret)}"
-    return _quantify(check, elements, subjects, where, wanted)
-
-
-def _quantify(
-    check: Predicate, elements: list[_Element], subjects: Sequence[Subject], where: str, wanted: str
-) -> Verdict:
-    def satisfies(value: Any) -> bool:
-        return check.op in ("exists", "absent") or _holds(check.op, value, check.value)
-
-    def told(element: _Element) -> str:
-        shown = ", ".join(_shown(value, element.secret) for value in element.values[:3])
-        return f"{element.label} has {shown or 'no value'}"
-
-    def unless_any(violators: list[_Element], rule: str) -> Verdict:
-        verdict = unless([told(it) for it in violators], rule)
-        return Verdict("fail", f"expected {rule}, but {verdict.reason}") if violators else verdict
-
+    culprits = [culprit for it in readings for culprit in it.culprits]
     if check.op == "absent":
-        return unless_any([it for it in elements if it.values], f"nothing at {where}")
-    if check.across_matches == "none":
-        return unless_any([it for it in elements if any(map(satisfies, it.values))], f"no {where} {wanted}")
-    count = sum(len(element.values) for element in elements)
+        return _expect(f"nothing at {where}", culprits)
+    if across == "none":
+        return _expect(f"no {where} {wanted}", culprits)
+    count = sum(it.values for it in readings)
     if not count:
-        return Verdict("fail", f"{where} finds nothing in {listed([it.label for it in subjects]) or 'the file'}")
+        return Verdict("fail", f"{where} finds nothing in {listed([it.label for it in readings]) or 'the file'}")
+    if across == "every":
+        return _expect(f"every {where} {wanted}", culprits)
+    if across is None and count > 1:
+        return Verdict("fail", f"{where} has {count} values, which needs across_matches: {listed(culprits)}")
+    satisfied = any(it.satisfied for it in readings)
+    return _expect(f"{'some ' if across else ''}{where} {wanted}", [] if satisfied else culprits)
+
+
+def _is_culprit(check: Predicate, met: list[bool]) -> bool:
+    """`met` says, for each of an element's values, whether it satisfies the operator."""
     if check.across_matches == "every":
-        violators = [it for it in elements if not it.values or not all(map(satisfies, it.values))]
-        return unless_any(violators, f"every {where} {wanted}")
-    found = [element for element in elements if element.values]
-    if check.across_matches is None and count > 1:
-        return Verdict("fail", f"{where} has {count} values, which needs across_matches: {listed([*map(told, found)])}")
-    satisfied = any(satisfies(value) for element in found for value in element.values)
-    return unless_any([] if satisfied else found, f"{'some ' if check.across_matches else ''}{where} {wanted}")
+        return not (met and all(met))
+    return any(met) if check.across_matches == "none" else bool(met)
+
+
+def _expect(rule: str, culprits: list[str]) -> Verdict:
+    return Verdict("fail", f"expected {rule}, but {listed(culprits)}") if culprits else Verdict("pass", rule)
 
 
 def _touches_secret(subject: Subject, path: JsonPath, start: int) -> bool:
@@ -96,7 +115,7 @@ def _elements(subject: Subject, path: JsonPath, start: int, secret: bool) -> lis
     for match in path.find(subject.root, start, middle):
         name = None if secret else dig(match.value, "name")
         label = f"{subject.label} [{name or str(match.path).strip('[]')}]" if middle > start else subject.label
-        elements.append(_Element(label, [it.value for it in path.find(match, middle) if it.value is not None], secret))
+        elements.append(_Element(label, [it.value for it in path.find(match, middle) if it.value is not None]))
     return elements
 
 

@@ -65,7 +65,9 @@ def select(query: Query, world: World, baseline: World | None = None) -> Selecti
     if isinstance(found, Unread):
         return Verdict("error", found.reason)
     selector = parse_selector(query.selector or "")
-    objects = [it for it in found if pattern.name in ("", it.key.name) and selects(selector, it.labels)]
+    objects = [
+        it for it in found if pattern.name in ("", it.key.name) and (not selector or selects(selector, it.labels))
+    ]
     which = f" named {query.name}" if query.name else f" with {query.selector}" if query.selector else ""
     nothing = f"no {resource.kind}{which}{f' in namespace {pattern.namespace}' if pattern.namespace else ''}"
     return Selection(resource, pattern, sorted(objects, key=lambda it: it.key), nothing)

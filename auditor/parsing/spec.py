@@ -37,6 +37,8 @@ def load_spec(file: str, variables: Mapping[str, str], skip: Collection[str] = (
     entries, warnings = [], []
     lines: dict[str, int] = {}
     for index, item in enumerate(items):
+        if isinstance(dig(item, "name"), str):
+            item["name"] = _filled(item["name"], variables)
         at, name = source.lines.of(items, index, line), str(dig(item, "name"))
         if name in lines and dig(item, "name"):
             source.fault(at, f"the name {name} is already taken, at line {lines[name]}")
@@ -69,16 +71,19 @@ def _fill(entry: Any, variables: Mapping[str, str], source: TypedFile, line: int
             at, checked = source.lines.of(container, step, line), in_check or step == "check"
             if not isinstance(value, str):
                 yield from fill(value, at, checked)
-            elif step != "name":
+            elif (container is entry, step) != (True, "name"):
                 lacking = [name for name in _PLACEHOLDER.findall(value) if name not in variables and checked]
                 yield from ((at, name) for name in lacking)
                 # A stand-in that is valid in a path, a selector, a regex and a number spares follow-on faults.
-                known = {**dict.fromkeys(lacking, "1"), **variables}
-                value = _PLACEHOLDER.sub(lambda found: known.get(found[1], found[0]), value)  # noqa: B023
+                value = _filled(value, {**dict.fromkeys(lacking, "1"), **variables})
                 is_local = step in _PATH_KEYS and "type" in container and value and "://" not in value
                 container[step] = os.path.realpath(os.path.expanduser(value.replace("\0", ""))) if is_local else value
 
     return fill(entry, line, False)
+
+
+def _filled(text: str, variables: Mapping[str, str]) -> str:
+    return _PLACEHOLDER.sub(lambda found: variables.get(found[1], found[0]), text)
 
 
 def _prose(items: Any) -> tuple[str, ...]:

@@ -18,7 +18,19 @@ _ORDERING = ("gt", "gte", "lt", "lte")
 # Where false is as right as no value.
 _OFF_BY_DEFAULT = {"privileged", "hostNetwork", "hostPID", "hostIPC", "paused", "suspend", "unschedulable"}
 # The server gives these a value, so `ne` always has something to compare.
-_ALWAYS_SET = {"name", "namespace", "kind", "apiVersion", "image", "replicas", "type", "phase", "status", "uid"}
+_ALWAYS_SET = {
+    "name",
+    "namespace",
+    "kind",
+    "apiVersion",
+    "image",
+    "replicas",
+    "type",
+    "phase",
+    "status",
+    "uid",
+    "suspend",
+}
 
 
 def faults_of(struct: Any) -> Iterator[Remark]:
@@ -76,8 +88,8 @@ def _predicate_faults(check: Predicate) -> Iterator[Remark]:
 def _git_faults(check: GitRepoSync) -> Iterator[Remark]:
     if check.op == "absent" and check.path is None:
         yield "op", "absent needs a path: deleting a file does not fix it"
-    if check.file is None and (check.path is not None or not check.require_new_commit):
-        yield "type", "git_repo_sync needs a file, unless it only has require_new_commit"
+    if check.file is None and check.path is not None:
+        yield "type", "git_repo_sync needs a file to read the path from"
     if isinstance(check.repo_path, str) and "://" in check.repo_path:
         yield "repo_path", "repo_path is a local path; for a remote, leave it out and give --repo"
 

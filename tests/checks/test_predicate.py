@@ -4,6 +4,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from auditor.checks.evaluate import Scene, evaluate
+from auditor.checks.memory import Memory
 from auditor.model.git import AUDITED, File
 from auditor.model.spec import Check
 from auditor.parsing.spec_rules import faults_of
@@ -31,7 +32,7 @@ EACH = "spec.containers[*]"
 def judge(check, documents=(POD,)):
     world = world_of(documents, documents)
     world.git.files[AUDITED, "app.yaml"] = File("ok", list(documents))
-    return evaluate(msgspec.convert(check, Check), Scene(world, None, None, None), set())
+    return evaluate(msgspec.convert(check, Check), Scene(world, None, None, None), Memory())
 
 
 def live(documents=(POD,), **predicate):

@@ -179,3 +179,24 @@ def test_mutated_files_load_or_are_refused(tmp_path):
 def test_ten_minutes_of_mutated_files(tmp_path):
     deadline = time.monotonic() + 600
     fuzz(tmp_path, lambda _: time.monotonic() < deadline)
+
+
+def test_placeholders_are_filled_in_names_too(tmp_path):
+    file = tmp_path / "task.yaml"
+    file.write_text("""\
+- name: "{{APP}}-configured"
+  role: objective
+  check: {type: resource_property, name: "of {{APP}}", kind: pod, path: spec.envFrom, op: eq,
+          value: [{configMapRef: {name: "{{APP}}"}}]}
+""")
+    (entry,) = load_spec(str(file), {"APP": "web"}).entries
+    assert (entry.name, entry.check.name) == ("web-configured", "of web")
+    assert entry.check.value == [{"configMapRef": {"name": "web"}}]
+    with pytest.raises(AuditorError, match="APP}} has no value"):
+        load_spec(str(file), {})
+
+
+def test_a_git_check_may_ask_only_that_the_ref_exists(tmp_path):
+    file = tmp_path / "task.yaml"
+    file.write_text("- {name: kept, role: objective, check: {type: git_repo_sync, repo_path: /a.git, op: exists}}")
+    assert load_spec(str(file), {}).entries[0].check.file is None
