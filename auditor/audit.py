@@ -181,9 +181,11 @@ class Audit:
         return [*no_commit, *checkout.problems, *world.duplicates.values(), *self.drift.problems, *self.stale.errors]
 
     def _errors(self, world: World, checks: list[CheckResult]) -> list[Problem]:
-        errors, discovery = self._read_errors(world), world.cluster.discovery
-        if not discovery.resources and any(check.status == "error" for check in checks):
-            errors.append(Problem("cluster", discovery.incomplete))
+        errors = self._read_errors(world)
+        unjudged = "\n".join({check.reason for check in checks if check.status == "error"})
+        for reason in sorted(world.cluster.unread_reasons()) if unjudged else ():
+            if reason in unjudged and not any(reason in problem.message for problem in errors):
+                errors.append(Problem("cluster", reason))
         audited = len(self.drift.results) > self.drift.counts["ignored"] or self.checks.entries or self.settings.pools
         if not (errors or audited) and world.git.checkout:
             why = "all of its objects are left out" if self.drift.results else "it has no manifests"

@@ -166,9 +166,7 @@ class Watch:
     def _sources(self, report: Report) -> dict[str, Source]:
         audit, synced_at = self._audit, self._observer.synced_at
         unreadable = {problem.source for problem in report.errors if not problem.line}
-        refused = audit.shortcuts and audit.shortcuts.unread_in_cluster
-        refused = refused or any(it.status == "error" and "forbidden" in it.reason for it in report.checks)
-        cluster_up = not (self._observer.cluster_down or "cluster" in unreadable or refused)
+        cluster_up = not (self._observer.cluster_down or "cluster" in unreadable)
         sources = {"cluster": Source(cluster_up, synced_at["cluster"])}
         if self._world.git.checkout:
             history_unread = audit.shortcuts and audit.shortcuts.unread_in_history

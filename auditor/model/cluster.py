@@ -105,6 +105,10 @@ class Cluster:
             return key
         return Key(key.group, key.kind, self.namespace if namespaced else "", key.name)
 
+    def unread_reasons(self) -> set[str]:
+        reasons = {listing.unread.reason for listing in self.listings.values() if listing.unread}
+        return {*reasons, *self.discovery.failing.values(), self.discovery.incomplete} - {""}
+
     def copy(self) -> "Cluster":
         picture = Cluster(self.discovery, self.namespace)
         picture.schemas = dict(self.schemas)

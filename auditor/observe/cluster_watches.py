@@ -128,7 +128,8 @@ class ClusterWatches:
                 self._set_unread(scope, unread, change)
                 if unread.forbidden and listing.position:  # narrower scopes may take over, but not from there
                     listing.position = ""
-                    self._on_blind(BlindSpell(moment(self._good_at[scope]), moment(time.time()), unread.reason))
+                    why = f"the right to watch {scope} was taken away"
+                    self._on_blind(BlindSpell(moment(self._good_at[scope]), moment(time.time()), why))
                 if not_found:
                     self._not_found.add(scope)
                     self._rediscover.set()

@@ -111,9 +111,8 @@ class Observer:
         """Turns the world back to where an earlier process left it, so that the watches replay what it missed."""
         lost = self._readers[0].resume(positions)
         if lost or self.world.other_clusters:
-            reason = (
-                f"the daemon was stopped, and {lost[0] if lost else 'a check of another cluster'} could not be replayed"
-            )
+            what = lost[0] if lost else "a check's own kubeconfig"
+            reason = f"the daemon was stopped, and the watch of {what} could not be replayed"
             self._blind_spells.append(BlindSpell(moment(since), moment(time.time()), reason))
 
     def positions(self) -> dict[Scope, str]:
