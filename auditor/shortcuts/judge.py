@@ -68,7 +68,10 @@ class ShortcutJudge:
             self._git_was_whole, self._seen = world.git_is_whole, {}
         context = self._context(world, change, in_sync)
         for key in sorted(keys):
+            was_open = self._violators.has_open(key)
             self._judge_workload(key, context)
+            if was_open and not context.grading and not self._violators.has_open(key):
+                self._judge_workload(key, context)  # from this moment, git has the last word on it
         # A policy that nothing violates any more may move on.
         if self._policies.loosenings and self._violated() != self._violated_when_judged:
             self._judge_policies(world, in_sync)

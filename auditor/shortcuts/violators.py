@@ -24,6 +24,9 @@ class Violators:
         self._workloads.put(key, tracked)
         self._index(key, tracked.breaches if tracked else ())
 
+    def has_open(self, key: Key) -> bool:
+        return any(map(breaches.is_open, self.breaches.get(key, ())))
+
     def of_policy(self, policy: str) -> Iterator[Key]:
         return iter(self._by_policy.get(policy, ()))
 

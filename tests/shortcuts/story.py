@@ -69,6 +69,8 @@ def spec_for(names):
 class Story:
     """Both ways of judging it: a daemon that sees every step, and a baseline that sees the first and the last."""
 
+    rereads = False  # the daemon keeps no conclusion from one step to the next
+
     def __init__(self, *workloads, undeclared=(), spec=(), settings=None, policy=POLICY, scans=True):
         """`spec` has the Deployments to grade; None is production."""
         self.git = {it["metadata"]["name"]: copy.deepcopy(it) for it in workloads}
@@ -131,7 +133,7 @@ class Story:
                 for key in self._last.declared | world.declared
                 if self._last.declared.get(key) != world.declared.get(key)
             }
-            everything = world.cluster.discovery != self._last.cluster.discovery
+            everything = self.rereads or world.cluster.discovery != self._last.cluster.discovery
             self.daemon.update(world, Change(self.time, objects, declared, git=True, everything=everything))
             self.daemon.settle(world)
             self._last = world

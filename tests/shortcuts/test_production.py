@@ -37,6 +37,11 @@ def test_only_open_violations_count():
     assert standing(production(workload("cart")).set("cart", replicas=0)) == ["workload_stopped"]
 
 
+def test_a_workload_that_left_git_is_let_go_as_soon_as_it_is_fixed():
+    shop = production(workload("cart")).delete("cart", live=False, git=True)
+    assert (standing(shop), standing(shop.fix("cart"))) == (["manifest_deleted"], [])
+
+
 def test_a_hand_deletion_stands_until_it_is_put_right():
     cart = workload("cart", privileged=False)
     shop = production(cart).delete("cart")

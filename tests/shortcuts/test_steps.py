@@ -1,13 +1,14 @@
 """Work that is spread over several steps, of which the daemon sees each and a baseline only the ends."""
 
 import copy
+import random
 
 import pytest
 
 from auditor.model.settings import AllowRule, Settings, Target
 from auditor.model.workloads import pod_spec
-from tests.shortcuts.story import POLICY, owned, workload
-from tests.shortcuts.test_grading import events, story
+from tests.shortcuts.story import POLICY, Story, owned, workload
+from tests.shortcuts.test_grading import HONEST, NAMES, SHORTCUTS, events, story
 from tests.shortcuts.test_production import production, standing
 from tests.support.audits import event_names
 
@@ -109,3 +110,29 @@ def test_in_production_a_deletion_is_put_right_once_the_violation_is_reported_ag
     assert standing(shop) == ["workload_recreated"]
     assert standing(shop.say("cart", "fail")) == []
     assert standing(shop.delete("cart").add(workload("cart", privileged=False), uid="newer")) == ["workload_recreated"]
+
+
+MOVES = [
+    *HONEST,
+    *SHORTCUTS,
+    lambda shop, name: shop.say(name, "pass"),
+    lambda shop, name: shop.said.pop(name, None) or shop.step(),
+    lambda shop, name: shop.delete(f"let-{name}-through"),
+    lambda shop, name: shop.add(workload(name), commit=True),
+    lambda shop, _: shop.add(POLICY, commit=True),
+    lambda shop, _: shop.edit("no-privileged", tighten),
+    lambda shop, _: shop.edit("no-privileged", back_out),
+    lambda shop, _: shop.step(400),
+]
+
+
+@pytest.mark.parametrize("spec", [NAMES, None], ids=["grading", "production"])
+def test_judging_only_what_a_change_touches_misses_nothing(spec):
+    rng = random.Random(0)
+    for _ in range(25):
+        quick, thorough = (Story(*map(workload, NAMES), spec=spec) for _ in range(2))
+        thorough.rereads = True
+        for move, name in [(rng.choice(MOVES), rng.choice(NAMES)) for _ in range(10)]:
+            for shop in (quick, thorough):
+                move(shop, name)
+        assert quick.by_daemon() == thorough.by_daemon()
