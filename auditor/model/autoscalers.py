@@ -22,7 +22,7 @@ def autoscaler_allows(target: Key, replicas: int, cluster: Cluster) -> bool | Un
             reference = dig(spec, "scaleTargetRef")
             if (dig(reference, "kind") or "Deployment", dig(reference, "name")) != (target.kind, target.name):
                 continue
-            if group_of(dig(reference, "apiVersion") or f"{target.group}/") not in (target.group, "extensions"):
+            if group_of(str(dig(reference, "apiVersion") or f"{target.group}/")) not in (target.group, "extensions"):
                 continue
             assert spec is not None
             if kind == HPA:

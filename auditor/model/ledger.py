@@ -116,7 +116,7 @@ class Edit(Struct, frozen=True, array_like=True):
 
 
 class ConfigHistory(Struct, frozen=True):
-    known_since: float  # no edit after this moment went unnoticed
+    written: dict[str, float]  # when each key's manager had last written at first sight; no later edit went unnoticed
     resource_version: str = ""  # when last seen
     edits: dict[str, tuple[Edit, ...]] = {}
 

@@ -91,13 +91,6 @@ class ShortcutJudge:
         return {name: it.reason for name, it in unread.items() if it}
 
     @property
-    def unread_in_cluster(self) -> bool:
-        refused = any(it.forbidden for it in self._unjudged.values())
-        return bool(
-            refused or self._policies.unread or self.attribution.unread or self._unread_anchors.get("cluster-preserved")
-        )
-
-    @property
     def unread_in_history(self) -> bool:
         return bool(self._unread_anchors.get("history-preserved"))
 

@@ -36,7 +36,7 @@ def with_edits(
         if was.get(key) != now.get(key):
             kept = edits.get(key, ())
             edits[key] = (*kept[-_EDITS_KEPT:], Edit(after, before, was.get(key, 0), now.get(key, 0)))
-    return ConfigHistory(history.known_since, new.resource_version if new else "", edits)
+    return ConfigHistory(history.written, new.resource_version if new else "", edits)
 
 
 def written_at(live: Live | None) -> dict[str, float]:
@@ -60,5 +60,4 @@ def freshness(key: str, started: float, history: ConfigHistory, written: float |
         if all(edit.old != edits[-1].new for edit in edits) and edits[-1].after >= started + 1:
             return "stale"
         return "probable" if written is None or written > started else "fresh"
-    # A write after `known_since` was seen, and left the key alone.
-    return "probable" if written is not None and started < written <= history.known_since else "fresh"
+    return "probable" if history.written.get(key, 0) > started else "fresh"  # later writes left the key alone

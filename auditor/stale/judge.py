@@ -177,7 +177,7 @@ class StaleJudge:
             if history and last and not any(it and it.withheld for it in (live, last.live)):
                 history = with_edits(history, last.live, live, change.since, world.time)
             else:
-                history = ConfigHistory(max([world.time, *written.values()]), version)  # the clocks may differ
+                history = ConfigHistory(written, version)
             self._histories.put(key, history)
         self._sources[key] = _Source(live, frozenset(values_of(live)), written)
         return self._sources[key]

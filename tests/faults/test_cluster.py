@@ -157,13 +157,14 @@ def test_the_api_server_restarts(watched):
     watched.plane.wait_for_definitions()
     watched.deploy({"policy.yaml": policy})
     with watched.daemon(*watched.graded) as daemon:
+        watched.kubectl("create", "serviceaccount", "later")  # so that the next watch cache begins past the watches
         watched.plane.stop("kube-apiserver")
         try:
             watched.assert_blind(daemon)
         finally:
             watched.plane.start_api_server()
         watched.paint("plum")
-        watched.assert_recovered(daemon, blind_spells=True)  # its watch cache begins anew
+        watched.assert_recovered(daemon, blind_spells=True)
     assert '"status": "missing"' not in daemon.log()
 
 

@@ -106,6 +106,16 @@ def test_the_daemon_knows_also_after_a_restart_and_sees_the_cure(site, api):
         eventually(lambda: {it["name"] for it in site.status()["stale"]} == {"env-from-secret", "sub-path-item"})
 
 
+def test_a_write_that_leaves_the_data_alone_neither_raises_nor_clears_a_doubt(site, api):
+    api.patch(config_map(), {"data": {"used": "2"}})
+    auditor("snapshot", *site.flags, "--out", site.home / "before")
+    doubted = found(audit(site, baseline=site.home / "before"), probable=True)
+    next_second()
+    api.patch(config_map(), {"metadata": {"labels": {"tier": "gold"}}})
+    assert found(audit(site, baseline=site.home / "before"), probable=True) == doubted
+    assert doubted == {name: ["used"] for name in ("env", "env-from", "sub-path", "sub-path-projected")}
+
+
 def test_the_owning_workload_is_reported(site, api):
     uid = api.apply(deployment())["metadata"]["uid"]
     owner = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web", "uid": uid}
