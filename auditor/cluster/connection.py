@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import msgspec
 import urllib3
@@ -67,6 +68,13 @@ class _Loader(kube_config.KubeConfigLoader):  # type: ignore[misc]
             raise ApiError(401, f"the kubeconfig's credential plugin failed: {' '.join(_library_log.last.split())}")
         return "exec" in self._user
 
+    def impersonation(self) -> list[tuple[str, str]]:
+        """The package passes over these keys, and would act with wider rights than the kubeconfig asks for."""
+        user = self._user.value if self._user else {}
+        values = {"User": [user.get("as")], "Uid": [user.get("as-uid")], "Group": user.get("as-groups") or ()}
+        values |= {f"Extra-{quote(name, safe='')}": it for name, it in (user.get("as-user-extra") or {}).items()}
+        return [(f"Impersonate-{name}", str(value)) for name, listed in values.items() for value in listed if value]
+
 
 class Connection:
     """Raises AuditorError for a kubeconfig that cannot be used."""
@@ -81,6 +89,7 @@ class Connection:
             raise AuditorError(f"no kubeconfig at {self._paths}; name one with --kubeconfig")
         self._lock = threading.Lock()
         self._client: Any = None
+        self._impersonation: list[tuple[str, str]] = []
         self.namespace = "default"
         with contextlib.suppress(ApiError):  # a plugin may work next time, and the first request will tell
             self._client = self._new_client()
@@ -115,9 +124,10 @@ class Connection:
         timeout = (_CONNECT_SECONDS, read_seconds or self.settings.request_seconds)
 
         def send(client: Any) -> urllib3.HTTPResponse:
-            call = client.param_serialize(
+            _, url, fields, *rest = client.param_serialize(
                 method, path, query_params=query, header_params=dict(headers), body=body, auth_settings=["BearerToken"]
             )
+            call = method, url, urllib3.HTTPHeaderDict([*fields.items(), *self._impersonation]), *rest
             return client.call_api(*call, _request_timeout=timeout).response  # type: ignore[no-any-return]
 
         client = self._client or self._renew(None)
@@ -155,6 +165,7 @@ class Connection:
             else:
                 loader = _Loader(kube_config.KubeConfigMerger(self._paths).config, self._context, config_base_path=None)
                 self.namespace = dig(loader.current_context, "context", "namespace") or "default"
+                self._impersonation = loader.impersonation()
                 loader.load_and_set(configuration)
                 if not hasattr(loader, "host"):
                     raise ConfigException("its cluster has no server")

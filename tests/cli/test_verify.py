@@ -113,6 +113,16 @@ def test_rights_in_one_namespace_are_enough_even_for_extras(site):
     assert (statuses(report)["Deployment/twin"], report["summary"]["in_sync"], report["errors"]) == ("extra", 2, [])
 
 
+def test_a_kubeconfig_impersonates_as_it_does_for_kubectl(site):
+    site.deploy({"app.yaml": [deployment(), config_map()]})
+    site.kubectl("create", "role", "maps", "--verb=list", "--resource=configmaps")
+    site.kubectl("create", "rolebinding", "maps", "--role=maps", "--group=second")
+    config = json.loads(site.plane.kubeconfig.read_text())
+    config["users"][0]["user"] |= {"as": "visitor", "as-groups": ["first", "second"], "as-user-extra": {"a/b": ["c"]}}
+    report = site.verify("--kubeconfig", site.write("as-visitor", config))
+    assert statuses(report) == {"Deployment/web": "unknown", "ConfigMap/settings": "in_sync"}
+
+
 def test_get_alone_is_enough_for_named_objects(site):
     site.deploy({"app.yaml": config_map()})
     site.repo.commit({"more.yaml": config_map("absent")})
