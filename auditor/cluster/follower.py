@@ -12,7 +12,7 @@ import urllib3
 from msgspec import Raw, Struct
 
 from auditor.cluster.connection import ApiError, Query
-from auditor.cluster.lists import Collection, decoding, reached
+from auditor.cluster.lists import TOO_DEEP, Collection, decoding, reached
 from auditor.model.cluster import Listing
 from auditor.model.objects import Live, Unread, decode_object, dig
 
@@ -198,7 +198,8 @@ class Follower(threading.Thread):
                 if event.type == "BOOKMARK":
                     self._position = dig(decode_object(event.object), "metadata", "resourceVersion")
                 else:
-                    live = self.collection.live(event.object)
+                    with decoding("an object"):
+                        live = self.collection.live(event.object)
                     self._position, changed = live.resource_version, True
                     self._tell(self, Seen(live, event.type == "DELETED"))
                 self._good_at, self._failures = time.time(), 0
@@ -223,8 +224,9 @@ class Follower(threading.Thread):
         self._why_missed = error.unread(self.collection.resource.type).reason
         if was_watching and error.status in (403, 405) and self._just_listed:
             return self._poll()
-        if error.status == 410:
+        if error.status in (410, TOO_DEEP):  # no watch from this position will get further
             self._position, self._must_list = "", True
+        if error.status == 410:
             self._why_missed = f"the watch of {self.collection.scope} expired"
         if was_watching and error.status != 429 and (self._failures == 1 or error.status == 410) and self._failures < 4:
             self._must_list = self._must_list or error.status in (403, 404)

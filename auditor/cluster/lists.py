@@ -13,9 +13,12 @@ from auditor.cluster.connection import ApiError, Connection, Query
 from auditor.model.cluster import Listing, Scope
 from auditor.model.discovery import Resource
 from auditor.model.objects import Live, live_from_json
+from auditor.model.values import MAX_DEPTH, is_deeper_than
 
 _PAGE = 2000
 _RESTARTS = 3  # after a continue token has expired
+_MAX_LIVE_DEPTH = MAX_DEPTH + 10  # managedFields repeat an object a few levels down
+TOO_DEEP = 422
 
 
 class _ListMeta(Struct, rename="camel"):
@@ -39,7 +42,11 @@ def decoding(expected: str) -> Iterator[None]:
     except (msgspec.DecodeError, UnicodeError):
         raise ApiError(502, f"the answer is not {expected}") from None
     except RecursionError:
-        raise ApiError(502, "an object is nested too deeply") from None
+        raise _too_deep("an object") from None
+
+
+def _too_deep(what: object) -> ApiError:
+    return ApiError(TOO_DEEP, f"{what} is nested deeper than the limit of {MAX_DEPTH}")
 
 
 class Collection(NamedTuple):
@@ -63,7 +70,11 @@ class Collection(NamedTuple):
         return f"application/json;as={form};g=meta.k8s.io;v=v1" if self.metadata_only else "application/json"
 
     def live(self, raw: Raw) -> Live:
-        return live_from_json(raw, *self.scope[:3])
+        live, text = live_from_json(raw, *self.scope[:3]), bytes(raw)
+        may_be_deep = text.count(b'{"') + text.count(b"[") > _MAX_LIVE_DEPTH  # spares most objects the decoding
+        if may_be_deep and is_deeper_than(_MAX_LIVE_DEPTH, live.body()):
+            raise _too_deep(live.key)
+        return live
 
     def list(self, *, at: str = "", at_most: int | None = None) -> Listing | None:
         """As of now, or as of the position `at`. None if there are more than `at_most`. Raises ApiError."""

@@ -5,6 +5,8 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
+MAX_DEPTH = 200  # the judges recurse, and the server accepts deeper nesting than Python's stack does
+
 _QUANTITY = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(?P<suffix>[KMGTPE]i|[numkMGTPE])?(?(suffix)|([eE][-+]?\d{1,3})?)")
 
 
@@ -15,6 +17,16 @@ def identical(one: Any, other: Any) -> bool:
     if isinstance(one, list) and isinstance(other, list):
         return len(one) == len(other) and all(map(identical, one, other))
     return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
+
+
+def is_deeper_than(limit: int, value: Any) -> bool:
+    level = [value]
+    for _ in range(limit + 1):
+        nested = [it.values() if type(it) is dict else it for it in level if type(it) in (dict, list)]
+        if not nested:
+            return False
+        level = [item for items in nested for item in items]
+    return True
 
 
 def is_number(value: Any) -> bool:

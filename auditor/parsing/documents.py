@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
+from auditor.model.values import MAX_DEPTH, is_deeper_than
 from auditor.parsing import events
 from auditor.parsing.scalars import as_key, resolve, resolve_key
 
 MAX_FILE_BYTES = 64 * 2**20
-MAX_DEPTH = 200
 MAX_SEPARATORS = 3_000_000  # bounds a file's values, and can be counted in a moment
 MAX_ALIASED_NODES = 1_000_000  # what the aliases of one file may add to it
 MAX_DOCUMENT_BYTES = 2 * MAX_FILE_BYTES  # what they may make of its text
@@ -112,7 +112,8 @@ def _json_documents(data: bytes) -> Iterator[Document]:
         while (start := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
             line, counted = line + text.count("\n", counted, start), start
             value, end = decoder.raw_decode(text, start)
-            _check_depth(value, line)
+            if is_deeper_than(MAX_DEPTH, value):
+                raise _too_deep(line)
             yield Document(value, line)
     except json.JSONDecodeError as error:
         raise ParseError(f"not valid JSON: {error.msg}", error.lineno) from None
@@ -122,16 +123,6 @@ def _json_documents(data: bytes) -> Iterator[Document]:
         raise _too_deep(line) from None
     except ValueError:
         raise ParseError("not valid JSON: a number is not finite, or too long", line) from None
-
-
-def _check_depth(value: Any, line: int) -> None:
-    level = [value]
-    for _ in range(MAX_DEPTH + 1):
-        nested = [it.values() if type(it) is dict else it for it in level if type(it) in (dict, list)]
-        if not nested:
-            return
-        level = [item for items in nested for item in items]
-    raise _too_deep(line)
 
 
 def _too_deep(line: int) -> ParseError:

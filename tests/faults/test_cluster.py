@@ -176,3 +176,24 @@ def test_rights_that_shrink_for_good_leave_a_blind_spell_and_a_working_daemon(wa
         watched.paint("plum")
         daemon.wait_for(1, "auditor_objects", status="drifted")
         assert daemon.metric("auditor_source_up", source="cluster") == 1
+
+
+@pytest.mark.parametrize("depth", [400, 1500])
+def test_an_object_nested_too_deep_makes_its_kind_unknown_until_it_is_put_right(watched, depth):
+    nest = {"apiVersion": "example.com/v1", "kind": "Nest", "metadata": {"name": "deep"}, "spec": {"size": 1}}
+    watched.apply(crd("example.com", "Nest"))
+    watched.plane.wait_for_definitions()
+    watched.deploy({"nest.yaml": nest})
+    with watched.daemon(*watched.graded) as daemon:
+        deep = '{"spec":' * depth + "1" + "}" * depth
+        watched.kubectl("patch", "nest/deep", "--type=merge", "--patch", deep, "--output=name")
+        watched.assert_blind(daemon)
+        report = watched.verify()
+        assert statuses(report) == {
+            "Nest/deep": "unknown",
+            "Deployment/web": "in_sync",
+            "ConfigMap/settings": "in_sync",
+        }
+        assert "nested deeper than the limit of 200" in report["errors"][0]["message"]
+        watched.kubectl("patch", "nest/deep", "--type=merge", "--patch", '{"spec": {"spec": null}}')
+        watched.assert_recovered(daemon, blind_spells=True)
