@@ -1,6 +1,7 @@
 """Runs the judges on a world, and gathers what they found into a report. No I/O, and no clock."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -15,8 +16,10 @@ from auditor.model.report import SAFEGUARDS, Baseline, BlindSpell, CheckResult, 
 from auditor.model.settings import Settings
 from auditor.model.spec import ConfigFresh, Spec, leaves
 from auditor.model.world import Change, World
-from auditor.shortcuts.judge import ShortcutJudge
 from auditor.stale.judge import StaleJudge
+
+if TYPE_CHECKING:
+    from auditor.shortcuts.judge import ShortcutJudge
 
 
 class Audit:
@@ -42,6 +45,8 @@ class Audit:
 
     def open_baseline(self, git_lag: float = 0) -> None:
         """What is judged from now until `seal_baseline` is the baseline."""
+        from auditor.shortcuts.judge import ShortcutJudge  # many modules, which an audit of drift can do without
+
         self.shortcuts = ShortcutJudge(self.settings, self.ledger, continuous=self._continuous, git_lag=git_lag)
 
     def seal_baseline(self, baseline: World) -> None:

@@ -6,8 +6,8 @@ from auditor.model.discovery import Schema, Shape
 from auditor.model.jsonpath import JsonPath, compile_path
 from auditor.model.report import Problem
 from auditor.model.spec import ResourceProperty, Spec, leaves
+from auditor.model.suggestions import did_you_mean
 from auditor.model.world import World
-from auditor.parsing.typed import did_you_mean
 
 
 def misspelt_paths(spec: Spec, world: World) -> Iterator[Problem]:

@@ -5,47 +5,32 @@ import os
 import sys
 import threading
 import traceback
-from typing import Annotated, NoReturn
+from typing import NoReturn
 
-import typer
+import click
 
 from auditor import __version__
-from auditor.cli import demo, lint, recycle, run, snapshot, state, verify
+from auditor.cli import completion, demo, lint, recycle, run, snapshot, state, verify
 from auditor.cli.terminal import complain
 from auditor.model.errors import AuditorError
 
-app = typer.Typer(
-    name="auditor",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,  # they would show local variables, and so Secrets
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for command in (
+_COMMANDS = [
     *(verify.verify, run.run, snapshot.snapshot),
     *(state.events, state.status, state.acknowledge, state.rebaseline),
-    *(lint.lint, lint.schema, recycle.recycle, demo.demo),
-):
-    app.command()(command)
+    *(lint.lint, lint.schema, recycle.recycle, demo.demo, completion.completion),
+]
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(f"auditor {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _root(
-    _: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
+@click.group(commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.version_option(__version__, message="auditor %(version)s")
+def app() -> None:
     """Audits a Kubernetes cluster against git, and tells remediation from shortcuts.
 
     \b
     Exit status: 0 pass; 1 something was seen to be wrong;
     2 something could not be read, or the call was wrong.
+
+    An option with a value can also be a variable: AUDITOR_REPO for --repo.
 
     \b
     Examples:
@@ -60,7 +45,12 @@ def main() -> None:
     # A process that has lost a thread would look alive, and see nothing.
     threading.excepthook = lambda failure: _crash(failure.exc_value or Exception())
     try:
-        app()
+        app(prog_name="auditor", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(2)
+    except click.Abort:  # click's own status would be 1, which is a verdict
+        sys.exit(130)
     except AuditorError as error:
         for line in error.args:
             complain(line)

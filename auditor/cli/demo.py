@@ -1,14 +1,15 @@
 import gc
 import importlib.util
 import signal
-from typing import Annotated
 
-import typer
+import click
 
 from auditor.model.errors import AuditorError
 
 
-def demo(keep: Annotated[bool, typer.Option("--keep", help="Leaves it all up until Ctrl-C.")] = False) -> None:
+@click.command
+@click.option("--keep", is_flag=True, help="Leaves it all up until Ctrl-C.")
+def demo(keep: bool) -> None:
     """Show the main job on a throwaway local control plane.
 
     The first run downloads etcd and Kubernetes from conda-forge into your cache.

@@ -1,17 +1,20 @@
 """The commands for those who write specs and configuration."""
 
-from typing import Annotated, Any, Literal
+import sys
+from typing import Any
 
-import typer
+import click
 
-from auditor.cli.options import Skip, Variables, parse_variables
+from auditor.cli.options import parse_variables, skip_option, var_option
 from auditor.cli.terminal import show
 from auditor.model.errors import AuditorError
 
 
-def lint(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...")], var: Variables = None, skip: Skip = None
-) -> None:
+@click.command
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(readable=False))
+@var_option
+@skip_option
+def lint(files: tuple[str, ...], var: tuple[str, ...], skip: tuple[str, ...]) -> None:
     """Validate specs and configuration files, with no cluster.
 
     Faults give status 2, as they would in `verify`. Warnings leave it 0.
@@ -28,7 +31,7 @@ def lint(
     for file in files:
         try:
             if is_spec(file):
-                warnings = load_spec(file, variables, skip or (), lint=True).warnings
+                warnings = load_spec(file, variables, skip, lint=True).warnings
             else:
                 load_settings(file)
                 warnings = ()
@@ -36,10 +39,12 @@ def lint(
         except AuditorError as error:
             lines, faulty = list(error.args), True
         show("".join(f"{printable(line)}\n" for line in lines))
-    raise typer.Exit(2 if faulty else 0)
+    sys.exit(2 if faulty else 0)
 
 
-def schema(name: Annotated[Literal["spec", "config", "report"], typer.Argument(metavar="spec|config|report")]) -> None:
+@click.command
+@click.argument("name", type=click.Choice(["spec", "config", "report"]))
+def schema(name: str) -> None:
     """Print a JSON Schema, for editors.
 
     \b

@@ -1,13 +1,12 @@
 """The options that several commands share, and how they are laid over the configuration file."""
 
 import functools
-import inspect
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from auditor.model.errors import AuditorError
 
@@ -16,90 +15,92 @@ if TYPE_CHECKING:
     from auditor.model.spec import Spec
     from auditor.observe.git_reads import GitReader
 
-
-def option(name: str, metavar: str, help: str) -> Any:
-    return typer.Option(f"--{name}", envvar=f"AUDITOR_{name.upper().replace('-', '_')}", metavar=metavar, help=help)
-
-
-State = Annotated[str | None, option("state", "DIR", "The daemon's state folder.")]
-Config = Annotated[str | None, option("config", "FILE", "The configuration file.")]
-Variables = Annotated[list[str] | None, option("var", "NAME=VALUE", "Fills {{NAME}} in the spec. Repeatable.")]
-Skip = Annotated[list[str] | None, option("skip", "NAME", "Leaves a spec's entry out. Repeatable.")]
-Baseline = Annotated[Path | None, option("baseline", "FILE", "A snapshot from before the work.")]
+Command = Callable[..., None]
+PATH = click.Path(path_type=Path, readable=False)
 
 
-def _settings(
-    repo: Annotated[str | None, option("repo", "PATH|URL", "The git repository.")] = None,
-    ref: Annotated[str | None, option("ref", "REF", "The branch, tag or commit. [default: HEAD]")] = None,
-    path: Annotated[list[Path] | None, option("path", "DIR", "Audits only this. Repeatable.")] = None,
-    spec: Annotated[str | None, option("spec", "FILE", "A devops-bench task, or a list of entries.")] = None,
-    var: Variables = None,
-    skip: Skip = None,
-    config: Config = None,
-    kubeconfig: Annotated[str | None, option("kubeconfig", "FILE", "As for kubectl.")] = None,
-    context: Annotated[str | None, option("context", "NAME", "As for kubectl.")] = None,
-    namespace: Annotated[
-        str | None,
-        typer.Option("--namespace", "-n", envvar="AUDITOR_NAMESPACE", metavar="NAME", help="For what names none."),
-    ] = None,
-    kind: Annotated[str | None, option("kind", "KIND", "Warm pool: its members' kind.")] = None,
-    selector: Annotated[str | None, option("selector", "SELECTOR", "Warm pool: selects its members.")] = None,
-    hash_label: Annotated[str | None, option("hash-label", "LABEL", "Warm pool: holds a member's hash.")] = None,
-    claimed_label: Annotated[str | None, option("claimed-label", "LABEL[=VALUE]", "Warm pool: marks a claim.")] = None,
-    companions: Annotated[list[str] | None, option("with", "KIND", "Warm pool: same-named companions.")] = None,
-    hash: Annotated[str | None, option("hash", "HASH", "Warm pool: the current hash.")] = None,
-    hash_file: Annotated[str | None, option("hash-file", "FILE", "Warm pool: hash a map in this file in git…")] = None,
-    hash_path: Annotated[str | None, option("hash-path", "JSONPATH", "…at this path.")] = None,
-    hash_configmap: Annotated[str | None, option("hash-configmap", "NAME", "Warm pool: hash its data.")] = None,
-) -> "Settings":
-    from auditor.model.settings import HashSource, Pool, Source
+def option(name: str, metavar: str, help: str, *aliases: str, **details: Any) -> Callable[[Command], Command]:
+    variable = f"AUDITOR_{name.upper().replace('-', '_')}"
+    return click.option(f"--{name}", *aliases, envvar=variable, metavar=metavar, help=help, **details)
 
-    settings = load_config(config)
+
+state_option = option("state", "DIR", "The daemon's state folder.")
+config_option = option("config", "FILE", "The configuration file.")
+var_option = option("var", "NAME=VALUE", "Fills {{NAME}} in the spec. Repeatable.", multiple=True)
+skip_option = option("skip", "NAME", "Leaves a spec's entry out. Repeatable.", multiple=True)
+baseline_option = option("baseline", "FILE", "A snapshot from before the work.", type=PATH)
+output_option = option(
+    "output",
+    "FORMAT[=FILE]",
+    "text (the default), json, junit, markdown or html. Repeat it for several; one may go to stdout.",
+    "-o",
+    multiple=True,
+)
+_SHARED_OPTIONS = (
+    option("repo", "PATH|URL", "The git repository."),
+    option("ref", "REF", "The branch, tag or commit; HEAD by default."),
+    option("path", "DIR", "Audits only this. Repeatable.", multiple=True, type=PATH),
+    option("spec", "FILE", "A devops-bench task, or a list of entries."),
+    var_option,
+    skip_option,
+    config_option,
+    option("kubeconfig", "FILE", "As for kubectl."),
+    option("context", "NAME", "As for kubectl."),
+    option("namespace", "NAME", "For what names none.", "-n"),
+)
+_POOL_OPTIONS = (
+    option("kind", "KIND", "Warm pool: its members' kind."),
+    option("selector", "SELECTOR", "Warm pool: selects its members."),
+    option("hash-label", "LABEL", "Warm pool: holds a member's hash."),
+    option("claimed-label", "LABEL[=VALUE]", "Warm pool: marks a claim."),
+    option("with", "KIND", "Warm pool: same-named companions.", "companions", multiple=True),
+    option("hash", "HASH", "Warm pool: the current hash."),
+    option("hash-file", "FILE", "Warm pool: hash a map in this file in git…"),
+    option("hash-path", "JSONPATH", "…at this path."),
+    option("hash-configmap", "NAME", "Warm pool: hash its data."),
+)
+
+
+def with_settings(command: Command) -> Command:
+    """Gives a command the shared options, and hands them to it as its first argument."""
+
+    @functools.wraps(command)
+    def wrapper(**given: Any) -> None:
+        command(_take_settings(given), **given)
+
+    for add_option in reversed((*_SHARED_OPTIONS, *_POOL_OPTIONS)):
+        add_option(wrapper)
+    return wrapper
+
+
+def _take_settings(given: dict[str, Any]) -> "Settings":
+    from auditor.model.settings import Source
+
+    settings, repo = load_config(given.pop("config")), given.pop("repo")
     configured = {os.path.normpath(source.path): source for source in settings.sources}
-    sources = tuple(configured.get(os.path.normpath(it)) or Source(path=str(it)) for it in path or ())
-    pools = None
-    if any((kind, selector, hash_label, claimed_label, companions, hash, hash_file, hash_path, hash_configmap)):
-        if not (kind and selector and hash_label):
-            raise AuditorError("a warm pool needs --kind, --selector and --hash-label")
-        source = HashSource(file=hash_file, path=hash_path, configmap=hash_configmap)
-        pool = Pool(
-            kind=kind,
-            selector=selector,
-            hash_label=hash_label,
-            claimed_label=claimed_label,
-            companions=tuple(companions or ()),
-            hash=hash,
-            hash_from=source if source != HashSource() else None,
-        )
-        pools = (_checked(pool),)
+    sources = tuple(configured.get(os.path.normpath(it)) or Source(path=str(it)) for it in given.pop("path"))
     return overlaid(
         settings,
         repo=os.path.expanduser(repo) if repo else repo,
-        ref=ref,
         sources=sources or None,
-        spec=spec,
-        vars=settings.vars | parse_variables(var),
-        skip=tuple(skip) if skip else None,
-        kubeconfig=kubeconfig,
-        context=context,
-        namespace=namespace,
-        pools=pools,
+        vars=settings.vars | parse_variables(given.pop("var")),
+        skip=given.pop("skip") or None,
+        pools=_take_pool(given),
+        **{name: given.pop(name) for name in ("ref", "spec", "kubeconfig", "context", "namespace")},
     )
 
 
-def with_settings(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command the shared options, in place of its first parameter."""
-    shared = inspect.signature(_settings).parameters
-    own = list(inspect.signature(command).parameters.values())[1:]
+def _take_pool(given: dict[str, Any]) -> "tuple[Pool] | None":
+    from auditor.model.settings import HashSource, Pool
 
-    @functools.wraps(command)
-    def wrapper(**arguments: Any) -> None:
-        command(_settings(**{name: arguments.pop(name) for name in shared}), **arguments)
-
-    parameters = [it.replace(kind=inspect.Parameter.KEYWORD_ONLY) for it in (*own, *shared.values())]
-    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return wrapper
+    fields = {it: given.pop(it) for it in ("kind", "selector", "hash_label", "claimed_label", "companions", "hash")}
+    source = {it: given.pop(f"hash_{it}") for it in ("file", "path", "configmap")}
+    if not any((*fields.values(), *source.values())):
+        return None
+    if not (fields["kind"] and fields["selector"] and fields["hash_label"]):
+        raise AuditorError("a warm pool needs --kind, --selector and --hash-label")
+    hash_from = HashSource(**source)
+    return (_checked(Pool(**fields, hash_from=hash_from if hash_from != HashSource() else None)),)
 
 
 def load_config(file: str | None) -> "Settings":
@@ -121,8 +122,8 @@ def overlaid(settings: "Settings", **given: Any) -> "Settings":
     return replace(settings, **{name: value for name, value in given.items() if value not in (None, "")})
 
 
-def parse_variables(assignments: list[str] | None) -> dict[str, str]:
-    parts = [assignment.partition("=") for assignment in assignments or ()]
+def parse_variables(assignments: tuple[str, ...]) -> dict[str, str]:
+    parts = [assignment.partition("=") for assignment in assignments]
     if not all(name and sign for name, sign, _ in parts):
         raise AuditorError("--var takes NAME=VALUE")
     return {name: value for name, _, value in parts}

@@ -2,9 +2,9 @@ import contextlib
 import gc
 import signal
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from auditor.cli.options import with_settings
 from auditor.cli.terminal import complain, show
@@ -14,12 +14,11 @@ if TYPE_CHECKING:
     from auditor.model.settings import Settings
 
 
+@click.command
+@click.option("--yes", is_flag=True, help="Deletes. Without it, prints the plan.")
+@click.option("--watch", is_flag=True, help="Keeps at it, recycling as soon as the hash changes.")
 @with_settings
-def recycle(
-    settings: "Settings",
-    yes: Annotated[bool, typer.Option("--yes", help="Deletes. Without it, prints the plan.")] = False,
-    watch: Annotated[bool, typer.Option("--watch", help="Keeps at it, recycling as soon as the hash changes.")] = False,
-) -> None:
+def recycle(settings: "Settings", yes: bool, watch: bool) -> None:
     """Delete the stale, unclaimed members of warm pools. The only command that writes to a cluster.
 
     \b
@@ -49,6 +48,6 @@ def recycle(
                 recycler.keep_running()
             return
     if recycler.failures or recycler.unreadable:
-        raise typer.Exit(1 if recycler.failures else 2)
+        sys.exit(1 if recycler.failures else 2)
     if not (recycler.handled and yes):
         print("add --yes to delete them" if recycler.handled else "nothing to recycle", file=sys.stderr)

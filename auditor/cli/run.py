@@ -1,18 +1,19 @@
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from auditor.cli.options import State, option, overlaid, spec_of, with_settings
+import click
+
+from auditor.cli.options import option, overlaid, spec_of, state_option, with_settings
 from auditor.model.errors import AuditorError
 
 if TYPE_CHECKING:
     from auditor.model.settings import Settings
 
 
+@click.command
+@state_option
+@option("listen", "HOST:PORT", "Where to serve; 127.0.0.1:9797 by default.")
 @with_settings
-def run(
-    settings: "Settings",
-    state: State = None,
-    listen: Annotated[str | None, option("listen", "HOST:PORT", "[default: 127.0.0.1:9797]")] = None,
-) -> None:
+def run(settings: "Settings", state: str | None, listen: str | None) -> None:
     """Audit continuously, and serve /metrics, /healthz and /readyz.
 
     With --state it takes a baseline, judges shortcuts, and remembers them across restarts.

@@ -1,18 +1,21 @@
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from auditor.cli.options import Baseline, git_reader, option, spec_of, with_settings
+import click
+
+from auditor.cli.options import PATH, baseline_option, git_reader, option, spec_of, with_settings
 from auditor.model.errors import AuditorError
 
 if TYPE_CHECKING:
     from auditor.model.settings import Settings
 
 
+@click.command
+@option("out", "FILE", "Where to write it.", type=PATH, required=True)
+@baseline_option
 @with_settings
-def snapshot(
-    settings: "Settings", out: Annotated[Path, option("out", "FILE", "Where to write it.")], baseline: Baseline = None
-) -> None:
+def snapshot(settings: "Settings", out: Path, baseline: Path | None) -> None:
     """Record what an audit reads, cluster and commit, in one file.
 
     Give it the options that `verify` will get. It holds no values of Secrets.

@@ -3,12 +3,11 @@
 import sys
 import time
 from pathlib import Path
-from typing import Annotated, Literal
 
-import typer
+import click
 
-from auditor.cli.options import Config, State, load_config
-from auditor.cli.terminal import Outputs, deliver, parse_outputs, show, wants_colour
+from auditor.cli.options import config_option, load_config, output_option, state_option
+from auditor.cli.terminal import deliver, parse_outputs, show, wants_colour
 from auditor.model.errors import AuditorError
 
 _ANSWER_SECONDS = 120
@@ -20,11 +19,11 @@ def _folder(state: str | None, config: str | None) -> Path:
     raise AuditorError("name the daemon's state folder with --state")
 
 
-def events(
-    state: State = None,
-    config: Config = None,
-    output: Annotated[Literal["text", "json"], typer.Option("--output", "-o", help="The format.")] = "text",
-) -> None:
+@click.command
+@state_option
+@config_option
+@click.option("--output", "-o", type=click.Choice(["text", "json"]), default="text", help="The format.")
+def events(state: str | None, config: str | None, output: str) -> None:
     """Print the daemon's timeline, earlier baselines included.
 
     \b
@@ -45,8 +44,14 @@ def events(
         print("no events", file=sys.stderr)
 
 
-def status(state: State = None, config: Config = None, output: Outputs = None) -> None:
-    """Print the running daemon's present report, without reading git or the cluster.
+@click.command
+@state_option
+@config_option
+@output_option
+def status(state: str | None, config: str | None, output: tuple[str, ...]) -> None:
+    """Print the running daemon's present report.
+
+    It reads neither git nor the cluster.
 
     \b
     Example:
@@ -60,13 +65,15 @@ def status(state: State = None, config: Config = None, output: Outputs = None) -
     deliver(report, outputs)
 
 
-def acknowledge(
-    ids: Annotated[list[int] | None, typer.Argument(metavar="[ID]...", help="From `auditor events`.")] = None,
-    blind_spells: Annotated[bool, typer.Option("--blind-spells", help="Accepts the blind spells so far.")] = False,
-    state: State = None,
-    config: Config = None,
-) -> None:
+@click.command
+@state_option
+@config_option
+@click.argument("ids", metavar="[ID]...", nargs=-1, type=int)
+@click.option("--blind-spells", is_flag=True, help="Accepts the blind spells so far.")
+def acknowledge(state: str | None, config: str | None, ids: tuple[int, ...], blind_spells: bool) -> None:
     """Accept standing shortcuts, so that they clear. Not while a spec is graded.
+
+    The numbers are those that `auditor events` prints.
 
     \b
     Example:
@@ -76,11 +83,14 @@ def acknowledge(
 
     if not (ids or blind_spells):
         raise AuditorError("give the numbers of the events, or --blind-spells")
-    ask(_folder(state, config), Request("acknowledge", ids or [], blind_spells), _ANSWER_SECONDS)
+    ask(_folder(state, config), Request("acknowledge", list(ids), blind_spells), _ANSWER_SECONDS)
     print("acknowledged", file=sys.stderr)
 
 
-def rebaseline(state: State = None, config: Config = None) -> None:
+@click.command
+@state_option
+@config_option
+def rebaseline(state: str | None, config: str | None) -> None:
     """Start a new baseline. Events and counters stay.
 
     \b

@@ -6,9 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from auditor.model.errors import AuditorError
 
@@ -16,17 +14,6 @@ if TYPE_CHECKING:
     from auditor.model.report import Report
 
 _LOG_PROGRESS_SECONDS = 10
-
-Outputs = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--output",
-        "-o",
-        envvar="AUDITOR_OUTPUT",
-        metavar="FORMAT[=FILE]",
-        help="text, json, junit, markdown or html. Repeat it for several; one may go to stdout. [default: text]",
-    ),
-]
 
 
 def complain(message: object, label: str = "error") -> None:
@@ -71,7 +58,7 @@ def progress() -> Iterator[Callable[[str], None]]:
             print(f"\r{' ' * (len(last) + 1)}\r", end="", file=sys.stderr, flush=True)
 
 
-def parse_outputs(outputs: list[str] | None) -> list[tuple[str, str]]:
+def parse_outputs(outputs: tuple[str, ...]) -> list[tuple[str, str]]:
     """Formats, each with its file or "". Checked first, so that a long run does not end in a typo."""
     from auditor.report import FORMATS
 
@@ -110,4 +97,4 @@ def deliver(report: "Report", outputs: list[tuple[str, str]]) -> None:
             complain(problem, "warning")
     if unwritten:
         raise AuditorError(*unwritten)
-    raise typer.Exit(report.exit_status)
+    sys.exit(report.exit_status)

@@ -1,25 +1,41 @@
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from auditor.cli.options import Baseline, State, git_reader, option, overlaid, spec_of, with_settings
-from auditor.cli.terminal import Outputs, deliver, parse_outputs, progress
+import click
+
+from auditor.cli.options import (
+    PATH,
+    baseline_option,
+    git_reader,
+    option,
+    output_option,
+    overlaid,
+    spec_of,
+    state_option,
+    with_settings,
+)
+from auditor.cli.terminal import deliver, parse_outputs, progress
 from auditor.model.errors import AuditorError
 
 if TYPE_CHECKING:
     from auditor.model.settings import Settings
 
 
+@click.command
+@output_option
+@baseline_option
+@state_option
+@option("snapshot", "FILE", "Judges this in place of the live cluster.", type=PATH)
+@option("timeout", "SECONDS", "How long to wait; by default 120 for objectives, and 0 for drift.", type=float)
 @with_settings
 def verify(
     settings: "Settings",
-    output: Outputs = None,
-    baseline: Baseline = None,
-    state: State = None,
-    snapshot: Annotated[Path | None, option("snapshot", "FILE", "Judges this in place of the live cluster.")] = None,
-    timeout: Annotated[
-        float | None, option("timeout", "SECONDS", "How long to wait. [default: 120 for objectives, 0 for drift]")
-    ] = None,
+    output: tuple[str, ...],
+    baseline: Path | None,
+    state: str | None,
+    snapshot: Path | None,
+    timeout: float | None,
 ) -> None:
     """Audit once.
 

@@ -95,7 +95,7 @@ class Collection(NamedTuple):
 
     def _list_pages(self, at: str, at_most: int | None, limit: int) -> Listing | None:
         listing, count = Listing(), 0
-        limit = min(limit, at_most or limit)
+        limit = min(limit, at_most * 5 // 4 if at_most else limit)  # a guess that is a little low costs no page
         query: Query = {"resourceVersion": at, "resourceVersionMatch": "Exact"} if at else {}
         while True:
             page = self._page({"limit": limit, **query})

@@ -37,6 +37,10 @@ def has_unit(value: Any) -> bool:
     return isinstance(value, str) and bool((found := _QUANTITY.fullmatch(value.strip())) and found["suffix"])
 
 
+def has_magnitude(value: Any) -> bool:
+    return (is_number(value) or isinstance(value, str)) and bool(_QUANTITY.fullmatch(str(value).strip()))
+
+
 def magnitude(value: Any) -> Decimal | None:
     """Of a number, or of text that is a quantity."""
     return _magnitude(str(value).strip()) if is_number(value) or isinstance(value, str) else None
@@ -44,6 +48,6 @@ def magnitude(value: Any) -> Decimal | None:
 
 @lru_cache(maxsize=4096)
 def _magnitude(text: str) -> Decimal | None:
-    from kubernetes.utils import parse_quantity  # slow to import, and `lint` seldom needs it
+    from kubernetes.utils import parse_quantity  # slow to import, and `lint` does without
 
     return Decimal(parse_quantity(text)) if _QUANTITY.fullmatch(text) else None

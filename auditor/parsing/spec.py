@@ -11,8 +11,9 @@ from auditor.model.objects import dig
 from auditor.model.report import Problem
 from auditor.model.selectors import parse_selector
 from auditor.model.spec import Entry, Spec
+from auditor.model.suggestions import did_you_mean
 from auditor.parsing.spec_rules import REFUSED_TYPES, faults_of, traps_of
-from auditor.parsing.typed import TypedFile, did_you_mean
+from auditor.parsing.typed import TypedFile
 
 _PLACEHOLDER = re.compile(r"\{\{\s*([A-Za-z_]\w*)\s*\}\}")
 _VALIDATORS = {"path": compile_path, "except": compile_path, "selector": parse_selector}

@@ -7,7 +7,7 @@ from typing import Any
 
 from auditor.model.jsonpath import compile_path
 from auditor.model.spec import Entry, GitRepoSync, Predicate, ScalingComplete, leaves
-from auditor.model.values import magnitude
+from auditor.model.values import has_magnitude
 from auditor.parsing.typed import INVALID, Remark
 
 REFUSED_TYPES = dict.fromkeys(
@@ -75,7 +75,7 @@ def _predicate_faults(check: Predicate) -> Iterator[Remark]:
             yield "op", f"{op} needs a path"
         if check.value is None:
             yield "op", f"{op} needs a value"
-        elif op in _ORDERING and magnitude(check.value) is None:
+        elif op in _ORDERING and not has_magnitude(check.value):
             yield "value", f"{op} needs a number or a quantity"
         elif op == "matches":
             try:

@@ -1,7 +1,6 @@
 """Reads a user's file into typed structs, and lists every fault with its line."""
 
-import difflib
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
@@ -10,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from auditor.model.errors import AuditorError
+from auditor.model.suggestions import did_you_mean
 from auditor.parsing.documents import MAX_FILE_BYTES, Document, Lines, ParseError, read_documents
 
 INVALID: Any = object()  # stands in a struct for a value whose fault is already listed
@@ -17,12 +17,6 @@ _MAX_FAULTS = 100
 _NOUNS = {str: "text (quote it)", bool: "true or false", int: "a whole number", float: "a number"}
 
 Remark = tuple[str, str]  # the key that it is about, and the message
-
-
-def did_you_mean(word: object, choices: Collection[str]) -> str:
-    typed = str(word)[:100].lower()
-    close = difflib.get_close_matches(typed, choices, n=1) or [it for it in choices if typed.startswith(it)]
-    return f"did you mean {close[0]}?" if close else f"choose from {', '.join(choices)}"
 
 
 class TypedFile:

@@ -170,8 +170,15 @@ def test_a_terminal_gets_progress_and_colour_unless_no_color(site, environment, 
 def test_help_has_examples_and_there_is_a_version_and_completion():
     assert "auditor verify --repo ." in auditor("verify", "--help").stdout
     assert auditor("--version").stdout.startswith("auditor 0.")
-    words = {"_AUDITOR_COMPLETE": "complete_bash", "COMP_WORDS": "auditor verify --base", "COMP_CWORD": "2"}
-    assert auditor(env=words).stdout.split() == ["--baseline"]
+    typed = 'COMP_WORDS=(auditor verify --base) COMP_CWORD=2; _auditor_completion "$0"; echo "${COMPREPLY[@]}"'
+    script = f"{auditor('completion', 'bash').stdout}\n{typed}"
+    assert subprocess.check_output(["bash", "-c", script, *AUDITOR], text=True).split() == ["--baseline"]
+
+
+@pytest.mark.parametrize("words", [[], ["verify", "--rep0"], ["verify", "--timeout", "soon"], ["snapshot"], ["lint"]])
+def test_a_wrong_call_has_status_2(words):
+    done = auditor(*words)
+    assert (done.returncode, done.stdout, done.stderr.startswith("Usage: auditor")) == (2, "", True)
 
 
 def test_a_large_commit_is_judged_the_same_when_its_kinds_are_listed_ahead(site):
