@@ -8,7 +8,7 @@ from pathlib import Path
 
 import watchfiles
 
-_STEP_MILLISECONDS = 25  # watchfiles looks for events this often, which sets both the delay and the idle cost
+_STEP_MILLISECONDS = 16  # watchfiles looks for events this often, which sets both the delay and the idle cost
 _RECHECK_SECONDS = 1
 
 

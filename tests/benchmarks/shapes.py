@@ -36,6 +36,7 @@ def measure(plane, home):
 
     files = {f"apps/huge{n}.yaml": _huge_definition(n) for n in range(5)}
     load(plane, objects_in(files.values()))
+    plane.wait_for_definitions()
     _, flags, diff = audited("huge", files)
     row("Five CRDs of 1.3 MB", auditor("verify", *flags), diff)
 
