@@ -39,14 +39,14 @@ def judged_part(body: Object) -> Object:
 
 def complete(key: Key, git: Object, live: Object) -> None:
     """Adds to git's side the defaults that come from other parts of the object."""
+    kind = key.type
     try:
-        spec = pod_spec(git)
         # The old field is an alias, and the new one wins. Custom kinds keep both as they are written.
-        if spec and spec.get("serviceAccount") and key.type in WORKLOAD_KINDS:
+        if kind in WORKLOAD_KINDS and (spec := pod_spec(git)) and spec.get("serviceAccount"):
             spec["serviceAccount"] = spec["serviceAccountName"] = (
                 spec.get("serviceAccountName") or spec["serviceAccount"]
             )
-        if completer := _COMPLETERS.get(key.type):
+        if completer := _COMPLETERS.get(kind):
             completer(key, git, live)
     except (AttributeError, KeyError, TypeError):
         pass  # a manifest of the wrong shape; the diff will show where

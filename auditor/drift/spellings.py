@@ -21,7 +21,7 @@ def same_scalar(git: Any, live: Any, type: Type) -> bool:
     if type.format == "quantity":
         declared, stored = magnitude(git), magnitude(live)
         # The server rounds resources up to thousandths.
-        return declared is not None and stored in (declared, Decimal(math.ceil(declared * 1000)) / 1000)
+        return declared is not None and (stored == declared or stored == Decimal(math.ceil(declared * 1000)) / 1000)
     if not (isinstance(git, str) and isinstance(live, str)):
         return False
     if type.format == "byte":

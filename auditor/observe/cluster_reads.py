@@ -9,7 +9,7 @@ from auditor.cluster.lists import Collection
 from auditor.cluster.schemas import SchemaReader
 from auditor.model.cluster import Cluster, Listing, Scope, Versioned
 from auditor.model.discovery import Resource
-from auditor.model.objects import CRD, Manifest, Unread
+from auditor.model.objects import CRD, NAMESPACE, Manifest, Unread
 
 _THREADS = 6
 _OBJECTS_PER_REQUEST = 100  # a request costs about as much as listing this many objects too many
@@ -52,9 +52,12 @@ class ClusterReader:
         for manifest in sample:
             namespaces.setdefault(Scope(*manifest.key.type, manifest.version), []).append(manifest.key.namespace)
         scopes = [scope for scope, found in namespaces.items() if len(set(found)) > 1 and self.collection(scope)]
+        if not scopes:
+            return
         with ThreadPoolExecutor(_THREADS) as pool:
             listings = pool.map(lambda scope: self._read(scope, len(namespaces[scope]) * stride), scopes)
-            self.cluster.schemas |= self.schemas.read(scope.versioned for scope in scopes)
+            # Namespaces are seldom in the sample, and their schema is in the largest document.
+            self.cluster.schemas |= self.schemas.read([(*NAMESPACE, "v1"), *(scope.versioned for scope in scopes)])
             self.cluster.listings |= {at: it for at, it in zip(scopes, listings, strict=True) if it and not it.unread}
 
     def resume(self, positions: dict[Scope, str]) -> list[Scope]:
