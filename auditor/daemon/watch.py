@@ -166,7 +166,9 @@ class Watch:
     def _sources(self, report: Report) -> dict[str, Source]:
         audit, synced_at = self._audit, self._observer.synced_at
         unreadable = {problem.source for problem in report.errors if not problem.line}
-        cluster_up = not (self._observer.cluster_down or "cluster" in unreadable)
+        # A watch that is stuck outside any request, as on a credential plugin, tells of no failure.
+        silent = time.time() - synced_at["cluster"] > self._settings.cluster.longest_silence
+        cluster_up = not (self._observer.cluster_down or silent or "cluster" in unreadable)
         sources = {"cluster": Source(cluster_up, synced_at["cluster"])}
         if self._world.git.checkout:
             history_unread = audit.shortcuts and audit.shortcuts.unread_in_history

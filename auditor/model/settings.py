@@ -105,6 +105,11 @@ class ClusterSettings(Section, frozen=True, kw_only=True):
     request_seconds: Interval = 30
     watch_seconds: Annotated[int, Meta(ge=1, le=3600)] = 45
 
+    @property
+    def longest_silence(self) -> float:
+        """Of a watch that works: one request for events, a new list, and the pause between two polls."""
+        return self.watch_seconds + 2 * self.request_seconds + 10
+
 
 class DaemonSettings(Section, frozen=True, kw_only=True):
     """What only `auditor run` reads."""

@@ -138,6 +138,7 @@ class ClusterWatches:
                 if ticket == self._ticket:
                     del self._behind[scope]
                 if listing.unread is None:
+                    self._good_at[scope] = time.time()
                     self._replaying.pop(scope, None)
 
     def _set_unread(self, scope: Scope, unread: Unread | None, change: Change) -> None:

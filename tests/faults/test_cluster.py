@@ -132,6 +132,26 @@ def test_a_token_rotates_and_a_credential_plugin_fails(watched):
         watched.assert_recovered(daemon, blind_spells=False)
 
 
+def test_a_credential_plugin_that_hangs_is_an_outage(watched):
+    config, gate = json.loads(watched.via.read_text()), watched.home / "gate"
+    expired = {"token": config["users"][0]["user"]["token"], "expirationTimestamp": "2001-01-01T00:00:00Z"}
+    api = "client.authentication.k8s.io/v1"
+    credential = json.dumps({"apiVersion": api, "kind": "ExecCredential", "status": expired})
+    script = 'while [ -e "$0" ]; do sleep 0.5; done; echo "$1"'
+    config["users"][0]["user"] = {
+        "exec": {"apiVersion": api, "command": "sh", "args": ["-c", script, str(gate), credential]}
+    }
+    watched.via.write_text(json.dumps(config))
+    with watched.daemon(*watched.graded) as daemon:
+        gate.touch()
+        try:
+            daemon.wait_for(0, "auditor_source_up", source="cluster")
+            watched.paint("plum")
+        finally:
+            gate.unlink()
+        watched.assert_recovered(daemon, blind_spells=False)
+
+
 def test_a_failing_aggregated_group_is_unknown_and_spoils_no_other(watched):
     group = f"{watched.namespace}.example.com"
     service = {"name": "absent", "namespace": watched.namespace}
