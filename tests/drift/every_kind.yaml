@@ -3,7 +3,6 @@ apiVersion: v1
 kind: List
 items:
   - {apiVersion: v1, kind: ConfigMap, metadata: &m {name: sample}, binaryData: {blob: "AAEC"}}
-  - {apiVersion: v1, kind: Endpoints, metadata: *m, subsets: [{addresses: [{ip: 192.0.2.1}], ports: [{port: 80}]}]}
   - {apiVersion: v1, kind: Event, metadata: *m, involvedObject: {namespace: default}}
   - apiVersion: v1
     kind: LimitRange
@@ -65,6 +64,8 @@ items:
     metadata: {name: token, annotations: {kubernetes.io/service-account.name: sample}}
     type: kubernetes.io/service-account-token
   - {apiVersion: v1, kind: Service, metadata: *m, spec: {ports: [{port: 80}], sessionAffinity: ClientIP}}
+  # After its Service, or the controller may sweep it away as a leftover.
+  - {apiVersion: v1, kind: Endpoints, metadata: *m, subsets: [{addresses: [{ip: 192.0.2.1}], ports: [{port: 80}]}]}
   - {apiVersion: v1, kind: Service, metadata: {name: headless}, spec: {clusterIP: None}}
   - {apiVersion: v1, kind: Service, metadata: {name: alias}, spec: {type: ExternalName, externalName: example.com}}
   - apiVersion: admissionregistration.k8s.io/v1
