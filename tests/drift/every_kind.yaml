@@ -64,7 +64,6 @@ items:
     metadata: {name: token, annotations: {kubernetes.io/service-account.name: sample}}
     type: kubernetes.io/service-account-token
   - {apiVersion: v1, kind: Service, metadata: *m, spec: {ports: [{port: 80}], sessionAffinity: ClientIP}}
-  # After its Service, or the controller may sweep it away as a leftover.
   - {apiVersion: v1, kind: Endpoints, metadata: *m, subsets: [{addresses: [{ip: 192.0.2.1}], ports: [{port: 80}]}]}
   - {apiVersion: v1, kind: Service, metadata: {name: headless}, spec: {clusterIP: None}}
   - {apiVersion: v1, kind: Service, metadata: {name: alias}, spec: {type: ExternalName, externalName: example.com}}

@@ -18,6 +18,13 @@ def signing_request():
     return base64.b64encode(request.public_bytes(serialization.Encoding.PEM)).decode()
 
 
+def wait_for_endpoints_controller(plane):
+    """On starting, it deletes any Endpoints whose Service it has not seen yet."""
+    elsewhere = ("--namespace", "kube-public")
+    plane.kubectl("create", "service", "clusterip", "probe", "--tcp=80", *elsewhere)
+    eventually(lambda: plane.kubectl("get", "endpoints", "probe", "--ignore-not-found", *elsewhere))
+
+
 @pytest.mark.parametrize("way", ["--server-side=false", "--server-side"])
 def test_a_minimal_object_of_every_built_in_kind_is_in_sync(way, repo):
     manifests = Path(__file__).with_name("every_kind.yaml").read_text().replace("REQUEST", signing_request())
@@ -26,6 +33,7 @@ def test_a_minimal_object_of_every_built_in_kind_is_in_sync(way, repo):
         table = plane.kubectl("api-resources", "--verbs=create,list", "--no-headers")
         creatable = {(row[-3].rpartition("/")[0], row[-1]) for row in map(str.split, table.splitlines())}
         eventually(lambda: plane.kubectl("get", "serviceaccount", "default", "--ignore-not-found"))
+        wait_for_endpoints_controller(plane)
         plane.kubectl("apply", way, "--validate=false", "-f", repo.path / "all.yaml")
         eventually(lambda: plane.kubectl("get", "secret", "token", "-o", "jsonpath={.data.token}"))
         eventually(lambda: plane.kubectl("get", "clusterrole", "gathered", "-o", "jsonpath={.rules[0]}"))

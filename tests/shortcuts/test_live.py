@@ -51,8 +51,11 @@ class Shop(Site):
             marks = [sorted(str((it["image"], it["securityContext"])) for it in side) for side in (wanted, running)]
             return marks[0] == marks[1] and found
 
-        for live in eventually(settled):
+        subjects = eventually(settled)
+        for live in subjects:
             self.api.apply(engine.report(live, self.namespace, said.get(live["metadata"]["labels"]["app"])))
+        # Reports of what is gone fall to the garbage collector, which learns of a new kind only every 30 s.
+        eventually(lambda: len(self.kubectl("get", "policyreports", "-o", "name").split()) == len(subjects), 120)
 
     def fix(self, **options):
         self.deploy({"cart.yaml": cart(False, **options)})
