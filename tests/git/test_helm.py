@@ -25,13 +25,13 @@ def test_a_chart_is_told_its_release_values_and_cluster(repo):
 
 def test_defaults_crds_and_dependencies_in_the_repository(repo):
     dependency = "dependencies: [{name: common, version: 1.0.0, repository: 'file://../common'}]"
-    link(repo, f"{SHOP}/templates/linked.yaml", "../../../shared.yaml")
+    link(repo, f"{SHOP}/templates/linked.yaml", "../../../top.yaml")
     files = {
         f"{SHOP}/Chart.yaml": CHART[f"{SHOP}/Chart.yaml"] + dependency,
         f"{SHOP}/crds/widgets.yaml": crd("example.com", "Widget"),
         "charts/common/Chart.yaml": "apiVersion: v2\nname: common\nversion: 1.0.0\n",
         "charts/common/templates/map.yaml": config_map("common"),
-        "shared.yaml": config_map("linked"),
+        "top.yaml": config_map("linked"),
     }
     repo.commit(CHART | files)
     result = read(repo, SHOP)
@@ -39,7 +39,7 @@ def test_defaults_crds_and_dependencies_in_the_repository(repo):
     assert {it.key.name: it.file for it in result.manifests} == {
         "widgets.example.com": f"{SHOP}/crds/widgets.yaml",
         "common": "charts/common/templates/map.yaml",
-        "linked": "shared.yaml",
+        "linked": "top.yaml",
         "shop-settings": f"{SHOP}/templates/settings.yaml",
     }
     assert {it.key.namespace for it in result.manifests} == {"context"}

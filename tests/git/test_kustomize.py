@@ -102,11 +102,11 @@ def test_a_cycle_is_a_problem_and_not_an_empty_repository(repo):
 
 def test_files_and_symlinks_elsewhere_in_the_repository(repo):
     link(repo, "prod/linked", "../lib/a")
-    kustomization = "resources: [linked, ../shared/two.yaml]\nnamePrefix: x-"
-    repo.commit(app("lib/a", "one") | {"shared/two.yaml": config_map("two"), "prod/kustomization.yaml": kustomization})
+    kustomization = "resources: [linked, ../common/two.yaml]\nnamePrefix: x-"
+    repo.commit(app("lib/a", "one") | {"common/two.yaml": config_map("two"), "prod/kustomization.yaml": kustomization})
     result = read(repo)
     assert names(result) == ["x-one", "x-two"]
-    assert [it.file for it in result.manifests] == ["lib/a/map.yaml", "shared/two.yaml"]
+    assert [it.file for it in result.manifests] == ["lib/a/map.yaml", "common/two.yaml"]
 
 
 def test_built_in_transformers_and_inline_patches(repo):
