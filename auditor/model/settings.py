@@ -2,7 +2,7 @@
 
 import re
 from fnmatch import translate
-from functools import cache
+from functools import lru_cache
 from typing import Annotated
 
 from msgspec import Meta
@@ -129,6 +129,6 @@ class Settings(Section, frozen=True, kw_only=True):
         return self.covers_kind(kind) and self.covers_namespace(key.name if kind == NAMESPACE else key.namespace)
 
 
-@cache
+@lru_cache(maxsize=256)
 def any_glob(globs: tuple[str, ...], flags: int = 0) -> re.Pattern[str]:
     return re.compile("|".join(map(translate, globs)) or "(?!)", flags)

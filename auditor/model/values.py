@@ -1,5 +1,6 @@
 """Comparing JSON values, and reading Kubernetes quantities and Go durations."""
 
+import gc
 import re
 from decimal import Decimal
 from functools import lru_cache
@@ -29,12 +30,10 @@ def identical(one: Any, other: Any) -> bool:
 
 def is_deeper_than(limit: int, value: Any) -> bool:
     level = [value]
-    for _ in range(limit + 1):
-        nested = [it.values() if type(it) is dict else it for it in level if type(it) in (dict, list)]
-        if not nested:
+    for _ in range(limit):
+        if not (level := gc.get_referents(*level)):  # the items of lists and the values of mappings, gathered in C
             return False
-        level = [item for items in nested for item in items]
-    return True
+    return any(type(it) in (dict, list) for it in level)
 
 
 def is_number(value: Any) -> bool:

@@ -28,6 +28,7 @@ __all__ = ["HelmRender", "Release", "describe", "read_values"]
 # Looking back for the start of the line is many times as fast as `^`, which is tried at every byte.
 _SOURCE = re.compile(rb"# Source: (?<![^\n]# Source: )[^/\n]+/(.+)\n")
 _TEMPLATE = re.compile(r"(charts/[^/]+/)*templates/")
+_HIDDEN = "templates/."  # Helm leaves these out of a folder, but not out of an archive
 _CRDS = re.compile(r"(charts/[^/]+/)*crds/")
 
 
@@ -61,7 +62,7 @@ class HelmRender:
         self._namespace = release.namespace or cluster.namespace
         contents = chart.read()
         self._origins = {path: origin for path, (_, origin) in contents.items()}
-        self._files = {path: data for path, (data, _) in contents.items()}
+        self._files = {path: data for path, (data, _) in contents.items() if not path.startswith(_HIDDEN)}
         if release.default_values is not None:
             self._files["values.yaml"] = msgspec.json.encode(release.default_values)
         if release.version:
@@ -80,17 +81,15 @@ class HelmRender:
         arguments += ["--include-crds"] if self._release.crds else []
         arguments += [] if self._release.hooks else ["--no-hooks"]
         with sandbox(seconds, self._subject) as box:
-            for path, data in self._files.items():
-                text = variation.rewrite(data, is_template=bool(_TEMPLATE.match(path)))
-                box.place(f"chart/{path}", text, self._origins.get(path))
-            box.place(f"chart/{SETUP_FILE}", variation.setup())
             for index, values in enumerate(self._release.values):
                 box.place(f"values-{index}.yaml", msgspec.json.encode(_varied(values, variation)))
                 arguments.append(f"--values=tree/values-{index}.yaml")
             for index, (flag, name, given) in enumerate(self._release.parameters):
                 value = str(_varied(given, variation))
                 arguments += arguments_for(box, f"value-{index}", flag, name, value, is_secret=index in self._secret)
-            arguments += ["--", self._release.name, "./tree/chart"]
+            files = {at: variation.rewrite(it, is_template=bool(_TEMPLATE.match(at))) for at, it in self._files.items()}
+            box.pack("chart", files | {SETUP_FILE: variation.setup()}, self._origins)
+            arguments += ["--", self._release.name, "./tree/chart.tgz"]
             output = box.run(helm(self._subject), arguments, {"TZ": variation.time_zone})
         return self._parse(variation.restore(output))
 

@@ -2,6 +2,7 @@
 
 from fnmatch import fnmatchcase
 
+from auditor.model.settings import any_glob
 from auditor.sources.tree import Unreadable
 
 _MAX_RULES = 1000
@@ -12,17 +13,21 @@ class HelmIgnore:
 
     def __init__(self, text: bytes, prefix: str) -> None:
         lines = (line.strip() for line in text.decode("utf-8-sig", "replace").splitlines())
-        self._rules = [line.replace("[^", "[!") for line in lines if line and not line.startswith("#")]
-        self._prefix = prefix
-        if len(self._rules) > _MAX_RULES:
+        rules = [line.replace("[^", "[!") for line in lines if line and not line.startswith("#")]
+        if len(rules) > _MAX_RULES:
             raise Unreadable(f"a .helmignore has more than the limit of {_MAX_RULES:,} rules")
+        self._prefix = prefix
+        self._rules = [it for it in rules if it.startswith("!") or "/" in it.removesuffix("/")]
+        names = sorted({*rules} - {*self._rules})  # most rules; one pattern for all is many times as fast
+        self._folders = any_glob(tuple(it.removesuffix("/") for it in names))
+        self._files = any_glob(tuple(it for it in names if not it.endswith("/")))
 
     def covers(self, path: str, *, is_folder: bool) -> bool:
         """Unlike git's, a rule with `!` leaves out all that it does not match."""
         steps = path.removeprefix(self._prefix).split("/")
-        return steps == [".helmignore"] or any(
-            _matches(rule.removeprefix("!"), steps, is_folder) != rule.startswith("!") for rule in self._rules
-        )
+        if steps == [".helmignore"] or (self._folders if is_folder else self._files).match(steps[-1]):
+            return True
+        return any(_matches(it.removeprefix("!"), steps, is_folder) != it.startswith("!") for it in self._rules)
 
 
 def _matches(rule: str, steps: list[str], is_folder: bool) -> bool:

@@ -1,6 +1,7 @@
 """A scratch copy of a render's inputs, and the limits under which a program works on it."""
 
 import contextlib
+import gzip
 import os
 import re
 import resource
@@ -8,6 +9,7 @@ import select
 import shutil
 import signal
 import subprocess
+import tarfile
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
@@ -83,18 +85,25 @@ class RenderSandbox:
         self._bytes = 0
 
     def place(self, path: str, data: bytes, origin: str | None = None) -> None:
-        self._bytes += len(data)
-        if self._bytes > MAX_INPUT_BYTES:
-            raise Unreadable(f"its files are larger than the limit of {MAX_INPUT_BYTES >> 20} MiB", self._subject)
-        self._placed[path] = data
-        if origin:
-            self._origins[path] = origin
+        self._note(path, data, origin)
         target = f"{self.copy}/{path}"
         if (folder := os.path.dirname(target)) not in self._folders:
             os.makedirs(folder, exist_ok=True)
             self._folders.add(folder)
         with open(target, "wb") as file:
             file.write(data)
+
+    def pack(self, folder: str, files: Mapping[str, bytes], origins: Mapping[str, str]) -> None:
+        """As FOLDER.tgz, with what was placed in the folder. So many files would take as long to make as a render."""
+        for path, data in files.items():
+            self._note(f"{folder}/{path}", data, origins.get(path))
+        blocks: list[bytes] = []
+        for path in sorted(it for it in self._placed if it.startswith(f"{folder}/")):
+            member, data = tarfile.TarInfo(path), self._placed[path]
+            member.size = len(data)
+            blocks += member.tobuf(tarfile.GNU_FORMAT), data, bytes(-len(data) % tarfile.BLOCKSIZE)
+        self.copy.mkdir(exist_ok=True)
+        (self.copy / f"{folder}.tgz").write_bytes(gzip.compress(b"".join(blocks), compresslevel=0))
 
     def link(self, path: str, target: str) -> None:
         (self.copy / path).parent.mkdir(parents=True, exist_ok=True)
@@ -136,6 +145,14 @@ class RenderSandbox:
                 raise failure
             output.seek(0)
             return output.read()
+
+    def _note(self, path: str, data: bytes, origin: str | None) -> None:
+        self._bytes += len(data)
+        if self._bytes > MAX_INPUT_BYTES:
+            raise Unreadable(f"its files are larger than the limit of {MAX_INPUT_BYTES >> 20} MiB", self._subject)
+        self._placed[path] = data
+        if origin:
+            self._origins[path] = origin
 
     def _failure(self, title: str, status: int, errors: str) -> RenderFailed:
         said = " ".join(line for line in errors.splitlines() if not line.startswith(("# Warning", "Use --debug")))

@@ -1,6 +1,6 @@
 """Varies on purpose what a chart takes from outside git: chance, the clock, the release's history, and `lookup`.
 
-Helm has no switch for these, so the calls are rewritten in the scratch copy of the templates. A chart that has none
+Helm has no switch for these, so the calls are rewritten in the scratch copy of the templates. A chart that makes none
 is rendered once, and most others twice: as an install, and as an upgrade at another time.
 """
 
@@ -56,7 +56,7 @@ SETUP_FILE = f"templates/{'z/' * 30}auditor.yaml"
 class Variation(NamedTuple):
     """One way to render."""
 
-    trap: bool = False  # a volatile call in the values or other files is made to fail
+    trap: bool = False  # a volatile call is made to fail: in the templates, or else as `in_values` says
     side: int = 0  # which of two clocks, revisions and random texts
     upgrade: bool = False
     found: tuple[str, ...] | None = None  # the keys in the `data` of what `lookup` finds, if it finds anything
@@ -70,7 +70,7 @@ class Variation(NamedTuple):
         """Keeps the numbers of the lines."""
         if not ((is_template or self.in_values) and _may_be_volatile(text)):
             return text
-        replacement = _trapped if self.trap and not is_template else self._replacement
+        replacement = self._trapped if self.trap and is_template != self.in_values else self._replacement
         return _ACTION.sub(
             lambda it: self._in_order(_TOKEN.sub(replacement, it[0])) if _HINT.search(it[0]) else it[0], text
         )
@@ -109,6 +109,11 @@ class Variation(NamedTuple):
             return _LOOKUP.encode()
         return _CALLS[word][self.side].encode() if word in _CALLS else token[0]
 
+    def _trapped(self, token: re.Match[bytes]) -> bytes:
+        if not token[1] or (self.in_values and token[1] not in _REWRITTEN):
+            return token[0]
+        return (b"(fail `%s`)" if token[1] == b"now" else b"coalesce (fail `%s`)") % _TRAP.encode()
+
     def _in_order(self, action: bytes) -> bytes:
         """Ends each command that calls `keys` with a sort."""
         calls_keys = [False]  # the command at hand, at each depth of brackets
@@ -127,17 +132,13 @@ class Variation(NamedTuple):
         return _KEYS_OR_BOUNDARY.sub(visit, action) if b"keys" in action else action
 
 
-def _trapped(token: re.Match[bytes]) -> bytes:
-    failure = f"(fail `{_TRAP}`)".encode()
-    return token[0] if token[1] not in _REWRITTEN else failure if token[1] == b"now" else b"coalesce " + failure
-
-
 def render_steadily(templates: list[bytes], others: list[bytes], render: Callable[[Variation], Parsed]) -> Parsed:
     """The same result every time, which any honest install or upgrade of the chart matches."""
     # Other files are often templates for some other engine, where `.Revision` is no release's.
     of_others = _volatile_words(others, lambda word, text: not word.startswith(b".") or b"Release" in text)
     in_values = bool(of_others & _REWRITTEN) and _falls_into_trap(render)
-    words = _volatile_words(templates) | (of_others if in_values else of_others - _REWRITTEN)
+    of_others -= set() if in_values else _REWRITTEN
+    words = _volatile_words(templates) | of_others
     install = Variation(in_values=in_values)
     if not words:
         return render(install)
@@ -152,6 +153,11 @@ def render_steadily(templates: list[bytes], others: list[bytes], render: Callabl
                 raise
             return None
         return None if parsed.problems else parsed
+
+    # Most calls are for options that are off. `lookup` seldom is, and reading a field cannot be made to fail.
+    may_be_steady = not (of_others or words & {*_OF_UPGRADES, b".Revision"})
+    if may_be_steady and (steady := attempt(Variation(trap=True))):
+        return steady
 
     # The second render can run beside the first, unless that decides what `lookup` is to find.
     second_side = install._replace(side=1, upgrade=bool(words & _OF_UPGRADES))

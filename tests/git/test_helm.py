@@ -120,9 +120,11 @@ def test_a_chart_is_rendered_again_only_when_it_changes(repo):
 
 def test_only_a_few_programs_run_at_once(repo, renderers, tmp_path):
     log = tmp_path / "turns"
-    script = f'#!/bin/sh\necho 1 >> {log}\nsleep 0.2\n{renderers.real / "helm"} "$@"\necho -1 >> {log}\n'
+    script = (
+        f'#!/bin/sh\necho 1 >> {log}\nsleep 0.2\n{renderers.real / "helm"} "$@"\nend=$?\necho -1 >> {log}\nexit $end\n'
+    )
     (renderers.folder / "helm").write_text(script)
-    dated = "{apiVersion: v1, kind: ConfigMap, metadata: {name: dated}, data: {at: '{{ now }}'}}"  # rendered twice
+    dated = "{apiVersion: v1, kind: ConfigMap, metadata: {name: dated}, data: {at: '{{ now }}'}}"  # varied
     repo.commit(CHART | {f"{SHOP}/templates/dated.yaml": dated})
     result = read(repo, *(Source(path=SHOP, release=f"shop-{n}", namespace=f"team-{n}") for n in range(8)))
     assert len(names(result)) == 16

@@ -83,6 +83,8 @@ def test_only_the_text_that_depends_on_them_goes_uncompared(renderers, tmp_path)
         ("{{/* now */}}{{ if keys .Values | len }}{{ end }}", "other: '{{ .Revision }}'", 1),
         ("{{ if .Values.rotate }}{{ randAlpha 5 }}{{ lookup 1 2 3 4 }}{{ .Release.Revision }}{{ end }}", "", 2),
         ("{{ if .Release.IsUpgrade }}y{{ end }}", "", 2),
+        ("{{ if .Values.rotate }}{{ now.Unix }}{{ 5 | randAlpha }}{{ uuidv4 }}{{ keys . }}{{ end }}", "", 1),
+        ("{{ if not (now | date `2006`) }}y{{ end }}", "", 3),
     ],
 )
 def test_helm_runs_once_for_a_steady_chart_and_twice_for_most_others(renderers, text, values, runs):
@@ -93,6 +95,18 @@ def test_helm_runs_once_for_a_steady_chart_and_twice_for_most_others(renderers, 
 @pytest.mark.parametrize("call", [".Release.Revision", "uuidv4", "randAlpha 4"])
 def test_a_volatile_call_in_the_values_alone_is_varied(call):
     tree = chart_tree(config_map(a="{{ tpl .Values.text . }}"), f"text: 'run-{{{{ {call} }}}}'")
+    (manifest,) = render(tree).manifests
+    assert [accepts(manifest, with_data(manifest, a=it)) for it in ("run-31", "walk-31")] == [True, False]
+
+
+@pytest.mark.parametrize("call", ["now.Unix", "uuidv4", "4 | randAlpha", "(genCA `a` 1).Key | sha1sum"])
+@pytest.mark.parametrize("place", ["templates/_run.tpl", "files/run.txt"])
+def test_a_volatile_call_is_varied_wherever_a_template_finds_it(call, place):
+    is_file = place.startswith("files")
+    use, text = (
+        ("tpl (.Files.Get `files/run.txt`) .", "%s") if is_file else ("include `run` .", "{{define `run`}}%s{{end}}")
+    )
+    tree = chart_tree(config_map(a="{{ %s }}" % use)).edited({place: (text % f"run-{{{{ {call} }}}}").encode()})  # noqa: UP031
     (manifest,) = render(tree).manifests
     assert [accepts(manifest, with_data(manifest, a=it)) for it in ("run-31", "walk-31")] == [True, False]
 
