@@ -24,6 +24,7 @@ from auditor.model.settings import ClusterSettings
 _CONNECT_SECONDS = 10
 _RETRY_PAUSES = (0.1, 0.4, 1.0)
 _MAX_RETRY_AFTER = 5
+_NEAR_SECONDS = 0.003  # a server that answers so soon sends a list faster than it compresses one
 
 Query = dict[str, str | int]
 
@@ -72,6 +73,7 @@ class Connection:
         self._connections: WeakValueDictionary[int, Any] = WeakValueDictionary()
         self._responses: set[urllib3.HTTPResponse] = set()
         self._login: _Login | None = None
+        self._is_near = False
         try:
             self.server = server_url(self._context.cluster).url
             if not self._context.user.exec:  # a plugin runs with the first request, and may fail for a while
@@ -109,8 +111,10 @@ class Connection:
         return self._get_once(path, query, accept, max_bytes)
 
     def _get_once(self, path: str, query: Query | None, accept: str, max_bytes: int | None) -> bytes:
-        encoding = "identity" if self._context.cluster.disable_compression else "gzip"
+        encoding = "identity" if self._is_near or self._context.cluster.disable_compression else "gzip"
+        started = time.monotonic()
         with self.request("GET", path, query, headers={"Accept": accept, "Accept-Encoding": encoding}) as response:
+            self._is_near |= time.monotonic() - started < _NEAR_SECONDS
             if max_bytes is None:
                 return response.read()
             chunks, size = [], 0

@@ -134,6 +134,7 @@ class Service:
         while True:
             self._take_up_configuration()
             feed = LiveFeed(*self._in_use, resume=stored and (stored.versions, stored.alive_at))
+            feed.await_commit()
             discovery, checkout = feed.world.cluster.discovery, feed.world.git.checkout
             sources = {"cluster": Source(not discovery.incomplete)}
             trouble = discovery.incomplete if not discovery.resources or needs_git else ""

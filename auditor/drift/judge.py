@@ -43,8 +43,13 @@ class _Served(NamedTuple):
 
 
 @judgement()
-def judge_drift(view: View, _: None) -> Iterator[Effect]:
+def judge_declared(view: View, _: None) -> Iterator[Effect]:
     yield view.declared.each(_judge_object)
+
+
+@judgement()
+def judge_drift(view: View, _: None) -> Iterator[Effect]:
+    yield judge_declared.on(None)
     yield judge_apps.on(None)
     yield _search_for_extras.on(None)
     yield _search_for_marks.on(None)
@@ -73,7 +78,7 @@ def is_in_sync(view: View, key: Key) -> bool:
 @judgement()
 def _judge_object(view: View, key: Key) -> Iterator[Effect]:
     manifest = view.declared.get(key)
-    found = _judge_declared(view, key, manifest) if manifest else _judge_undeclared(view, key)
+    found = _judge_manifest(view, key, manifest) if manifest else _judge_undeclared(view, key)
     if isinstance(found, Unread):
         yield UNREAD.found(key, found)
         found = _result(key, manifest, "unknown", found.reason)
@@ -89,7 +94,7 @@ def _result(
     return ObjectResult(*key, manifest.file, manifest.line, status, detail=detail, app=manifest.app or None, **found)
 
 
-def _judge_declared(view: View, key: Key, manifest: Manifest) -> ObjectResult | Unread | None:
+def _judge_manifest(view: View, key: Key, manifest: Manifest) -> ObjectResult | Unread | None:
     rules = view.ask(_rules, None)
     if why := rules.ignores_object(key, manifest):
         return _result(key, manifest, "ignored", why)

@@ -15,7 +15,7 @@ from auditor.model.checkout import Checkout, Tip
 from auditor.model.manifests import Manifest
 from auditor.model.remotes import is_url
 from auditor.model.settings import Settings
-from auditor.render.configured import Desired, Files, Sampler, SourceReader
+from auditor.render.configured import Desired, Files, Preview, SourceReader
 from auditor.render.layout import Selection
 from auditor.render.live import LiveCluster, capabilities, needs_cluster
 from auditor.render.names import give_live_names
@@ -28,7 +28,7 @@ if TYPE_CHECKING:  # a folder of plain manifests needs none of these
     from auditor.render.renderer import Renderer
     from auditor.sources.remotes import Remotes
 
-__all__ = ["CheckoutReader", "Sampler"]
+__all__ = ["CheckoutReader", "Preview"]
 
 # After a slow read with a failure that may pass, the next try waits this many times as long as the read took.
 _PATIENCE = 5
@@ -84,11 +84,11 @@ class CheckoutReader:
         self.path = str(self._mirror.path) if self._mirror else os.path.expanduser(settings.repo)
 
     @overload
-    def read(self, live: LiveCluster, sampler: Sampler | None = None, *, fetch: bool = True) -> Checkout: ...
+    def read(self, live: LiveCluster, preview: Preview | None = None, *, fetch: bool = True) -> Checkout: ...
     @overload
-    def read(self, live: None, sampler: Sampler | None = None) -> Checkout | None: ...
-    def read(self, live: LiveCluster | None, sampler: Sampler | None = None, *, fetch: bool = True) -> Checkout | None:
-        """Never raises: what cannot be read is in the tip or the problems. `sampler` hears early of a large folder.
+    def read(self, live: None, preview: Preview | None = None) -> Checkout | None: ...
+    def read(self, live: LiveCluster | None, preview: Preview | None = None, *, fetch: bool = True) -> Checkout | None:
+        """Never raises: what cannot be read is in the tip or the problems. `preview` gets manifests as they come.
 
         Without a cluster, a commit that may need one gives None, and any other what it would give in a cluster of
         which `needs_cluster` is false. Without `fetch`, a remote repository is where it was last seen.
@@ -105,10 +105,10 @@ class CheckoutReader:
         tip = fetched or resolve(repository, self._settings.ref)
         if tip.state != "ok":
             return Checkout(tip)
-        return self._read_at(repository, tip, live, sampler)
+        return self._read_at(repository, tip, live, preview)
 
     def _read_at(
-        self, repository: pygit2.Repository, tip: Tip, live: LiveCluster | None, sampler: Sampler | None
+        self, repository: pygit2.Repository, tip: Tip, live: LiveCluster | None, preview: Preview | None
     ) -> Checkout | None:
         if not self._poll() and self._last and self._last[0].tip == tip and self._last[1].holds(live, repository):
             return self._last[0]
@@ -120,7 +120,7 @@ class CheckoutReader:
             return Checkout(Tip("unread", reason=f"commit {tip.commit[:12]}: {error.problem.message}"))
         basis, started = _Basis(live), time.monotonic()
         try:
-            desired = self._desired(repository, tree, tip, basis, sampler)
+            desired = self._desired(repository, tree, tip, basis, preview)
             give_live_names(desired, basis.observe)
         except _NeedsCluster:
             return None
@@ -142,13 +142,13 @@ class CheckoutReader:
             remotes.close()
 
     def _desired(
-        self, repository: pygit2.Repository, tree: Tree, tip: Tip, basis: _Basis, sampler: Sampler | None
+        self, repository: pygit2.Repository, tree: Tree, tip: Tip, basis: _Basis, preview: Preview | None
     ) -> Desired:
         settings, selection = self._settings, self._selection
         if basis.live and basis.observe(lambda live: needs_cluster(settings, live)):
             from auditor.render.apps.following import from_live_roots
 
-            shared = self._shared(repository, tree, tip, basis)
+            shared = self._shared(repository, tree, tip, basis, preview)
             if desired := from_live_roots(shared, selection):
                 self._files, self._made = {}, shared.made
                 return desired
@@ -159,18 +159,20 @@ class CheckoutReader:
             return self._renderer
 
         cluster = partial(basis.observe, capabilities)
-        sources = SourceReader(tip.commit, tree, settings, selection, renderer, cluster, self._files, sampler)
+        sources = SourceReader(tip.commit, tree, settings, selection, renderer, cluster, self._files, preview)
         desired = sources.read()
         if any(map(is_app, desired.manifests)):
             from auditor.render.apps.following import from_sources
 
-            shared = self._shared(repository, tree, tip, basis)
+            shared = self._shared(repository, tree, tip, basis, preview)
             desired = from_sources(desired, sources.read, shared, selection)
             self._made = shared.made
         self._files = sources.files
         return desired
 
-    def _shared(self, repository: pygit2.Repository, tree: Tree, tip: Tip, basis: _Basis) -> "Shared":
+    def _shared(
+        self, repository: pygit2.Repository, tree: Tree, tip: Tip, basis: _Basis, preview: Preview | None
+    ) -> "Shared":
         from auditor.render.apps.context import Shared
         from auditor.render.apps.revisions import Revisions
         from auditor.render.recipes import Commit
@@ -178,7 +180,7 @@ class CheckoutReader:
         namespace = basis.observe(lambda live: live.namespace)
         basis.revisions = Revisions(self._settings, repository, Commit(tree, tip.commit, ""), self._base, self._remotes)
         tools = self._remotes, self._renderer
-        return Shared(self._settings, namespace, basis.observe, basis.revisions, *tools, self._made)
+        return Shared(self._settings, namespace, basis.observe, basis.revisions, *tools, preview, self._made)
 
     def _checkout(self, tip: Tip, desired: Desired) -> Checkout:
         before = self._last[0] if self._last else Checkout(tip)

@@ -32,8 +32,10 @@ T = TypeVar("T")
 MAX_OBJECTS = 250_000
 
 _SAMPLED_FILES = 24
+_PREVIEWED_AT_ONCE = 200
 
-Sampler = Callable[[list[Manifest], int], None]  # takes the manifests of every nth file, and n
+# Takes manifests that will probably be in the checkout, and how many each stands for. Any thread may call it.
+Preview = Callable[[list[Manifest], int], None]
 Files = dict[tuple[str, bool], dict[Entry, Parsed]]  # by the source's id, and whether it names the file
 
 
@@ -57,7 +59,7 @@ class SourceReader:
     renderer: "Callable[[], Renderer]"  # most repositories need none
     capabilities: Callable[[], Capabilities | Unread]
     files: Files  # those parsed last time; then this time's
-    sampler: Sampler | None = None
+    preview: Preview | None = None
 
     def read(self, claimed: Collection[str] = ()) -> Desired:
         """Without the `claimed` folders, which apps render."""
@@ -65,7 +67,7 @@ class SourceReader:
         with one_pass.resources:
             desired = one_pass.read()
         self.files = self.files | one_pass.files if claimed else one_pass.files
-        self.sampler = None
+        self.preview = None
         return desired
 
     @cached_property
@@ -74,7 +76,8 @@ class SourceReader:
 
 
 class _Pass:
-    def __init__(self, reader: SourceReader, claimed: Collection[str]) -> None:
+    def __init__(self, reader: SourceReader, claimed: Collection[str], *, previews: bool = True) -> None:
+        self._preview = reader.preview if previews else None
         self._reader, self._tree, self._claimed = reader, reader.tree, claimed
         self._desired = Desired()
         self._unread: list[Unreadable] = []
@@ -95,7 +98,7 @@ class _Pass:
             if part.chart and not left_out(name):
                 self._start_chart(name, part)
             elif part.kustomization and not (left_out(name) or named[name].faults):
-                self._start_build(named[name], part)
+                self._start_build(name, named[name], part)
         for name, part in parts.items():
             self._app = App(id=name, source=repo, revisions=(reader.commit,))
             if left_out(name):
@@ -155,10 +158,11 @@ class _Pass:
             taken = {path for inputs in (*found, *named) for path in inputs.files}
             self._repeats += sum(entry.path in taken for entry in files)
             files = [entry for entry in files if entry.path not in taken]
-        if (sampler := self._reader.sampler) and (stride := len(files) // _SAMPLED_FILES) > 4:
-            self._reader.sampler, sample = None, _Pass(self._reader, ())
+        if (preview := self._reader.preview) and (stride := len(files) // _SAMPLED_FILES) > 4:
+            sample = _Pass(self._reader, (), previews=False)
+            sample._app = self._app
             sample._parse(files[::stride], part, expected=False)
-            sampler(sample._desired.manifests, stride)
+            preview(sample._desired.manifests, stride)
         self._parse(files, part, expected=False)
 
     def _claimed_kustomizations(self, part: Part) -> list[Entry]:
@@ -177,7 +181,7 @@ class _Pass:
             return
         roots = deployed(found, eligible, named, part.path)
         for inputs in (it for it in roots if not it.faults):
-            self._start_build(inputs, part)
+            self._start_build(self._app.id, inputs, part)
         builds = [self._build(inputs, part) for inputs in roots]
         builders: dict[Key, Parsed] = {}
         if any(builders.setdefault(it.key, built) is not built for built in builds for it in built.manifests):
@@ -197,7 +201,7 @@ class _Pass:
             return Parsed([], [])
         taken.add(inputs.folder)
         try:
-            return self._start_build(inputs, part).result()
+            return self._start_build(self._app.id, inputs, part).result()
         except Unreadable as error:
             self._unread.append(error)
             return Parsed([], [])
@@ -209,14 +213,23 @@ class _Pass:
             if isinstance(cluster, Unread):
                 message = f"cannot be rendered without the cluster's version and APIs: {cluster.reason}"
                 raise Unreadable(message, join(part.path, CHART_FILE), lasting=False)
-            return *renderer.source_chart(self._tree, part.source, cluster, part.path), cluster
+            parsed, fetched = renderer.source_chart(self._tree, part.source, cluster, part.path)
+            return self._previewed(parsed, name), fetched, cluster
 
         return self._start(name, render)
 
-    def _start_build(self, inputs: "Inputs", part: Part) -> "Future[Parsed]":
+    def _start_build(self, app: str, inputs: "Inputs", part: Part) -> "Future[Parsed]":
         reader, namespace, trusted = self._reader, part.source.namespace or "", part.source.remote_bases
         build = partial(reader.renderer().kustomization, self._tree, inputs.folder, cluster=reader.capabilities)
-        return self._start((inputs.folder, namespace), lambda: build(namespace=namespace, remote_bases=trusted))
+        return self._start(
+            (inputs.folder, namespace), lambda: self._previewed(build(namespace=namespace, remote_bases=trusted), app)
+        )
+
+    def _previewed(self, parsed: Parsed, app: str) -> Parsed:
+        manifests = [replace(it, app=app) for it in parsed.manifests]
+        if self._preview:
+            self._preview(manifests, 1)
+        return Parsed(manifests, parsed.problems)
 
     def _start(self, key: Hashable, render: Callable[[], T]) -> "Future[T]":
         """Renders run side by side, each from the first time that it is asked for."""
@@ -243,7 +256,11 @@ class _Pass:
             self._desired.manifests,
             self._desired.problems,
         )
+        previewed = len(manifests)
         for entry in entries:
+            if self._preview and len(manifests) >= previewed + _PREVIEWED_AT_ONCE:
+                self._preview(manifests[previewed:], 1)
+                previewed = len(manifests)
             if entry in taken:
                 self._repeats += 1
                 continue
@@ -264,5 +281,7 @@ class _Pass:
                 raise Unreadable(message, entry.path)
 
     def _add(self, parsed: Parsed) -> None:
-        self._desired.manifests += [replace(it, app=self._app.id) for it in parsed.manifests]
+        self._desired.manifests += [
+            it if it.app == self._app.id else replace(it, app=self._app.id) for it in parsed.manifests
+        ]
         self._desired.problems += parsed.problems

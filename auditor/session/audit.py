@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from auditor.checks.judge import judge_entries
 from auditor.checks.progress import Checks
-from auditor.drift.judge import OUT_OF_SYNC, RESULTS, judge_drift
+from auditor.drift.judge import OUT_OF_SYNC, RESULTS, judge_declared, judge_drift
 from auditor.drift.readiness import NOT_READY
 from auditor.model.errors import AuditorError
 from auditor.model.kind_names import with_kinds_resolved
@@ -80,8 +80,14 @@ class Audit:
             judges = (*judges, judge.judge_shortcuts)
         if continuous and isinstance(baseline, World):
             self.checks.take_up_holds(from_baseline=False)
-        for judgement in judges:
-            world.tracker.start(judgement.on(None), self.view)
+        self._judges = judges
+        if judge_drift in judges:  # it remembers nothing, so it may see a part of the commit
+            world.tracker.start(judge_declared.on(None), self.view)
+
+    def start(self) -> None:
+        """Call once the world has the whole commit."""
+        for judgement in self._judges:
+            self.view.world.tracker.start(judgement.on(None), self.view)
 
     def judge(self) -> bool:
         """False if reads are pending. Then nothing may be reported or stored before it has been called again."""
@@ -195,6 +201,7 @@ class Audit:
             judges=[judge_staleness],
             evaluator=self._evaluator,
         )
+        audit.start()
         audit.judge()
         self.unseen_at_baseline = unjudged_safeguards(audit.view)
         baseline.tracker.clear()

@@ -9,7 +9,7 @@ from auditor.model.checkout import Checkout
 from auditor.model.manifests import Manifest
 from auditor.model.settings import Settings
 from auditor.model.world import World
-from auditor.session.events import CheckoutRead, EventQueue, Sampled
+from auditor.session.events import CheckoutRead, EventQueue, Previewed
 from auditor.session.git_fetcher import GitFetcher
 from auditor.session.lookups import Lookups
 from auditor.session.read_ahead import ReadAhead
@@ -42,12 +42,12 @@ class DesiredState:
 
     def read_first(self, ahead: ReadAhead | None) -> None:
         def read() -> None:
-            checkout = ahead.result(self._lookups, self._sampled) if ahead else None
+            checkout = ahead.result(self._lookups, self._previewed) if ahead else None
             if checkout and ahead and ahead.may_be_outdated:
                 checkout = (
                     checkout if self.git_fetcher.read_tip(self._world.git.audited, None) == checkout.tip else None
                 )
-            self._post(checkout or self._reader.read(self._lookups, self._sampled), 0)
+            self._post(checkout or self._reader.read(self._lookups, self._previewed), 0)
 
         self._queue.spawn("desired state", read)
 
@@ -115,5 +115,5 @@ class DesiredState:
         questions, self._lookups.asked = self._lookups.asked, set()
         self._queue.post_change(CheckoutRead(checkout, tips, questions, ticket))
 
-    def _sampled(self, manifests: list[Manifest], stride: int) -> None:
-        self._queue.post_answer(Sampled(manifests, stride))
+    def _previewed(self, manifests: list[Manifest], stride: int) -> None:
+        self._queue.post_answer(Previewed(manifests, stride))

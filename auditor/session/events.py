@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from auditor.model.checkout import Checkout, Tip
 from auditor.model.discovery import Discovery, Schema
@@ -24,11 +24,12 @@ _MAX_CHANGES = 64  # each may hold an object of 1.5 MiB; past this the watches w
 _JOIN_SECONDS = 5
 
 Question = tuple[Any, ...]  # a method of `Cluster`, and its arguments
+Topic = Versioned | tuple[Literal["schema"], Versioned]  # a kind's objects, or its schema
 
 
 class Fetched(NamedTuple):
     kubeconfig: str  # "" for the audited cluster
-    kinds: set[Versioned]  # those that were asked about
+    topics: set[Topic]  # those that were asked about
     started: float
     listings: dict[Scope, Listing]
     bodies: dict[tuple[Scope, Key], Live | Unread | None]
@@ -49,8 +50,8 @@ class Lookup(NamedTuple):
     answer: Future[Any]
 
 
-class Sampled(NamedTuple):
-    """A foretaste of a large commit: the manifests of every `stride`th file."""
+class Previewed(NamedTuple):
+    """Manifests of a commit that is still being read. With a `stride` over 1, those of every `stride`th file."""
 
     manifests: list[Manifest]
     stride: int
@@ -92,7 +93,7 @@ class Logged(NamedTuple):
     ticket: int
 
 
-Answer = Fetched | GitFetched | Lookup | Sampled | Crashed | Woken
+Answer = Fetched | GitFetched | Lookup | Previewed | Crashed | Woken
 Change = Watched | Rediscovered | CheckoutRead | Logged
 
 

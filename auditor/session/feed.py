@@ -15,6 +15,9 @@ class Feed:
         self.git_lag = 0.0  # how far git may trail the cluster
         self.blind_spells: list[BlindSpell] = []  # the session empties it
 
+    def await_commit(self) -> None:
+        """Until it is read, its manifests are declared as they come, and the units that have been started run."""
+
     def fetch(self) -> None:
         """Starts to read what the judges have asked for."""
 

@@ -1,8 +1,10 @@
 """Fetches what the judges have asked of a cluster, in few requests and without much that nobody asked for."""
 
+import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from auditor.cluster.connection import ApiError, Connection
 from auditor.cluster.lists import Collection
@@ -10,11 +12,11 @@ from auditor.cluster.schemas import SchemaReader
 from auditor.model.cluster import Cluster
 from auditor.model.discovery import Discovery, Resource
 from auditor.model.listings import Listing, Requests, Scope, Versioned, Wanted
-from auditor.model.manifests import Manifest
-from auditor.model.objects import CONFIG_MAP, CRD, NAMESPACE, SECRET, Key, Live, Unread
+from auditor.model.objects import CONFIG_MAP, CRD, DEPLOYMENT, NAMESPACE, SECRET, Key, Live, Unread
 from auditor.model.world import World
-from auditor.session.events import EventQueue, Fetched
+from auditor.session.events import EventQueue, Fetched, Topic
 
+_USUAL_KINDS = ((*NAMESPACE, "v1"), (*DEPLOYMENT, "v1"))  # their schemas are in the two largest documents
 _KINDS_AT_ONCE, _REQUESTS_AT_ONCE = 8, 32
 _OBJECTS_PER_REQUEST = 100  # a request costs about as much as listing this many objects too many
 _BODIES_PER_REQUEST = 20  # or this many with their bodies, where those are known to be wanted of only some
@@ -31,9 +33,9 @@ class ClusterFetcher:
         self.kubeconfig, self.connection = kubeconfig, connection
         self.cluster = world.cluster_at(kubeconfig)
         self.schemas = SchemaReader(connection)
-        self.under_way: set[Versioned] = set()
+        self.under_way: set[Topic] = set()
         self._world, self._queue = world, queue
-        self._not_whole: set[Versioned] = set()  # kinds that are forbidden, or too many, across namespaces
+        self._too_many: dict[Versioned, float] = {}  # across namespaces, the kind has more than this, or is forbidden
 
     def collection(self, scope: Scope, discovery: Discovery | None = None) -> Collection | None:
         resource = (discovery or self.cluster.discovery).find(*scope.versioned)
@@ -51,30 +53,26 @@ class ClusterFetcher:
             self._turn_of(scope.versioned, now).listings[scope] = wanted
         for scope, keys in asked.bodies.items():
             self._turn_of(scope.versioned, now).bodies[scope] = keys
-        for versioned in asked.schemas - cluster.schemas.keys():
-            self._turn_of(versioned, now).schemas.add(versioned)
+        self._fetch_schemas(asked.schemas)
         now.listings = {scope: it for scope, it in now.listings.items() if not cluster.covers(scope)}
-        kinds = {scope.versioned for scope in (*now.listings, *now.bodies)} | now.schemas
+        kinds = {scope.versioned for scope in (*now.listings, *now.bodies)}
         if kinds:
-            self._start(kinds, lambda batch: batch.read(now))
+            self._start({*kinds}, lambda batch: batch.read(now))
 
-    def anticipate(self, sample: list[Manifest], stride: int) -> None:
-        """Lists the kinds that a sample of the commit shows to be wanted across namespaces, if git has most of them."""
-        namespaces: dict[Scope, list[str]] = {}
-        for manifest in sample:
-            namespaces.setdefault(Scope(*manifest.key.type, manifest.version), []).append(manifest.key.namespace)
-        counts = {
-            scope: len(found) * stride
-            for scope, found in namespaces.items()
-            if len(set(found)) > 1 and self.collection(scope) and scope.versioned not in self.under_way
-        }
-        if counts:
-            # Namespaces are seldom in the sample, and their schema is in the largest document.
-            kinds = {(*NAMESPACE, "v1"), *(scope.versioned for scope in counts)} - self.under_way
-            self._start(kinds, lambda batch: batch.guess(counts))
+    def fetch_ahead(self, kinds: dict[Versioned, list[Key]], stride: int = 1) -> None:
+        """For a commit that is still being read: schemas, and the kinds that are best listed whole, with their bodies.
+
+        Each key stands for `stride` of them.
+        """
+        served = {it for it in (*kinds, *_USUAL_KINDS) if self.collection(Scope(*it))}
+        self._fetch_schemas(served)
+        for kind in (served & kinds.keys()) - self.under_way:
+            keys = {*kinds[kind]}
+            if len(namespaces := {key.namespace for key in keys}) > 1 or "" in namespaces:
+                self._start({kind}, partial(_Batch.read_ahead, whole=Scope(*kind), keys=keys, stride=stride))
 
     def apply(self, fetched: Fetched) -> None:
-        self.under_way -= fetched.kinds
+        self.under_way -= fetched.topics
         for scope, listing in fetched.listings.items():
             if scope not in self.cluster.listings:
                 self.cluster.set_listing(scope, listing)
@@ -82,12 +80,18 @@ class ClusterFetcher:
             self.cluster.put_body(scope, key, found)
         self.cluster.set_schemas(fetched.schemas)
 
+    def _fetch_schemas(self, kinds: set[Versioned]) -> None:
+        if new := {it for it in kinds if it not in self.cluster.schemas and ("schema", it) not in self.under_way}:
+            self._start(
+                {("schema", it) for it in new}, lambda batch: batch.fetched.schemas.update(self.schemas.read(new))
+            )
+
     def _turn_of(self, versioned: Versioned, now: Requests) -> Requests:
         return self.cluster.requests if versioned in self.under_way else now
 
-    def _start(self, kinds: set[Versioned], work: Callable[["_Batch"], None]) -> None:
-        self.under_way |= kinds
-        batch = _Batch(self, self.cluster, self._not_whole, Fetched(self.kubeconfig, kinds, time.time(), {}, {}, {}))
+    def _start(self, topics: set[Topic], work: Callable[["_Batch"], None]) -> None:
+        self.under_way |= topics
+        batch = _Batch(self, self.cluster, self._too_many, Fetched(self.kubeconfig, topics, time.time(), {}, {}, {}))
 
         def run() -> None:
             with batch.by_kind, batch.by_request:
@@ -103,30 +107,32 @@ class ClusterFetcher:
 class _Batch:
     """One round of requests. It takes what it needs of the world at the start, since that moves on meanwhile."""
 
-    def __init__(self, fetcher: ClusterFetcher, cluster: Cluster, not_whole: set[Versioned], fetched: Fetched) -> None:
+    def __init__(
+        self, fetcher: ClusterFetcher, cluster: Cluster, too_many: dict[Versioned, float], fetched: Fetched
+    ) -> None:
         self.fetched = fetched
         self.by_kind, self.by_request = ThreadPoolExecutor(_KINDS_AT_ONCE), ThreadPoolExecutor(_REQUESTS_AT_ONCE)
-        self._fetcher, self._not_whole, self._discovery = fetcher, not_whole, cluster.discovery
+        self._fetcher, self._too_many, self._discovery = fetcher, too_many, cluster.discovery
         self._sizes = {scope: listing.size for scope, listing in cluster.listings.items()}
 
     def read(self, requests: Requests) -> None:
         kinds: dict[Versioned, dict[Scope, Wanted]] = {}
         for scope, wanted in requests.listings.items():
             kinds.setdefault(scope.versioned, {})[scope] = wanted
-        schemas = self.by_request.submit(self._fetcher.schemas.read, requests.schemas)
-        slowest_first = sorted(kinds, key=lambda it: (it not in requests.schemas, not it[0]))
+        slowest_first = sorted(kinds, key=lambda it: (not any(at.names for at in kinds[it].values()), not it[0]))
         tasks = [self.by_kind.submit(self._read_kind, Scope(*it), kinds[it]) for it in slowest_first]
         tasks += [self.by_kind.submit(self._read_bodies, {scope: keys}) for scope, keys in requests.bodies.items()]
         for task in tasks:
             task.result()
-        self.fetched.schemas.update(schemas.result())
 
-    def guess(self, counts: dict[Scope, int]) -> None:
-        listings = self.by_request.map(lambda scope: self._list(scope, at_most=counts[scope]), counts)
-        self.fetched.schemas.update(self._fetcher.schemas.read(self.fetched.kinds))
-        for scope, listing in zip(counts, listings, strict=True):
-            if listing is not None and not listing.unread:
-                self.fetched.listings[scope] = listing
+    def read_ahead(self, whole: Scope, keys: set[Key], stride: int) -> None:
+        if whole[:2] in (*_BULKY, CRD):
+            listing = self._list(whole, kept=keys) if self._count(whole) <= 2 * len(keys) * stride else None
+        else:
+            worth = max(len(keys) * stride, len({key.namespace for key in keys}) * _OBJECTS_PER_REQUEST)
+            listing = self._list(whole, at_most=worth, kept=keys)
+        if listing is not None and not listing.unread:
+            self.fetched.listings[whole] = listing
 
     def _read_kind(self, whole: Scope, asked: dict[Scope, Wanted]) -> None:
         listing = self._list_whole(whole, asked)
@@ -155,9 +161,9 @@ class _Batch:
             listing = self._list(whole, at_most=names * _BODIES_PER_REQUEST // 2) if may_be_few else None
             return self._list(whole, metadata_only=not every_body) if listing is None else listing
         parts = len(asked) + sum(scope.versioned == whole.versioned for scope in list(self._sizes))
-        if parts == 1 or whole in self._sizes or whole.versioned in self._not_whole:
-            return None
         worth = parts * (1 if whole[:2] == CRD else _OBJECTS_PER_REQUEST)  # a CRD can be megabytes
+        if parts == 1 or whole in self._sizes or worth < 2 * self._too_many.get(whole.versioned, 0):
+            return None
         if whole[:2] not in _BULKY:
             listing = self._list(whole, at_most=worth, metadata_only=not (names or every_body))
         elif (count := self._count(whole)) <= 2 * names or (count <= worth // 2 and not every_body):
@@ -165,7 +171,7 @@ class _Batch:
         else:
             listing = None
         if listing is None or (listing.unread and listing.unread.forbidden):
-            self._not_whole.add(whole.versioned)
+            self._too_many[whole.versioned] = worth if listing is None else math.inf
         return listing
 
     def _list_each(self, asked: dict[Scope, Wanted]) -> dict[Scope, Listing]:
@@ -197,25 +203,25 @@ class _Batch:
                     reads.append((scope, Scope(*scope.versioned, namespace), inside))
                 else:
                     reads += [(scope, Scope(*scope.versioned, namespace, key.name), [key]) for key in inside]
-        listings = self.by_request.map(lambda read: self._list(read[1], only=set(read[2])) or Listing(), reads)
+        listings = self.by_request.map(lambda read: self._list(read[1], kept=set(read[2])) or Listing(), reads)
         for (scope, _, wanted), listing in zip(reads, listings, strict=True):
             self.fetched.bodies.update({(scope, key): listing.unread or listing.get(key) for key in wanted})
 
     def _count(self, scope: Scope) -> float:
         collection = self._fetcher.collection(scope, self._discovery)
         try:
-            return collection.size() if collection else float("inf")
+            return collection.size() if collection else math.inf
         except ApiError:
-            return float("inf")
+            return math.inf
 
     def _list(
-        self, scope: Scope, *, at_most: int | None = None, metadata_only: bool = False, only: set[Key] | None = None
+        self, scope: Scope, *, at_most: int | None = None, metadata_only: bool = False, kept: Container[Key] = ()
     ) -> Listing | None:
-        """None if there are more than `at_most`. With `only`, no other body is kept."""
+        """None if there are more than `at_most`. The bodies of the `kept` stay, however large."""
         collection = self._fetcher.collection(scope, self._discovery)
         if collection is None:
             return Listing(unread=Unread(f"{scope} is no longer served"))
-        keeps_body = collection.keeps_body if only is None else lambda live: live.key in only
+        keeps_body = (lambda live: live.key in kept or collection.keeps_body(live)) if kept else collection.keeps_body
         try:
             return collection._replace(metadata_only=metadata_only, keeps_body=keeps_body).list(at_most=at_most)
         except ApiError as error:

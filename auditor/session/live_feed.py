@@ -23,6 +23,7 @@ from auditor.session.desired import DesiredState
 from auditor.session.feed import Feed
 from auditor.session.fetcher import ClusterFetcher
 from auditor.session.lookups import Lookups
+from auditor.session.preview import Preview
 from auditor.session.read_ahead import ReadAhead
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ class LiveFeed(Feed):
         resume: tuple[dict[Scope, str], float] | None = None,
         reviewing: bool = False,
     ) -> None:
-        """Reads discovery and the commit; objects are read once a judge asks. Raises AuditorError.
+        """Reads discovery, and starts on the commit; objects are read once a judge asks. Raises AuditorError.
 
         `resume` has the resource versions, and the time, at which an earlier process left off. The world is then as it
         was, and following it replays what was missed.
@@ -77,11 +78,28 @@ class LiveFeed(Feed):
             if resume:
                 self._rewind(*resume)
             if settings.repo:
-                self._read_desired_state(ahead)
+                self._desired.read_first(ahead)
             self._resources = self._resources.pop_all()
 
     def close(self) -> None:
         self._resources.close()
+
+    def await_commit(self) -> None:
+        if not self.settings.repo or self.world.git.has_repository:
+            return
+        preview = Preview(self.world, self.settings, self._fetchers[""])
+        while not self.world.git.has_repository:
+            if self._queue.is_empty:
+                preview.go_on()
+                self.world.tracker.run()
+                self.fetch()
+            match self._queue.take(None, changes=True):
+                case events.Previewed(manifests, stride):
+                    preview.add(manifests, stride)
+                case event if event:
+                    self._apply(event)
+        self._listings_may_be_unread = False
+        self.world.set_time(time.time())
 
     def fetch(self) -> None:
         if self._lookups.deliver():
@@ -98,6 +116,8 @@ class LiveFeed(Feed):
             if event is None:
                 break
             self._apply(event)
+            if isinstance(event, events.Fetched):
+                self._fetchers[event.kubeconfig].fetch()  # what had to wait for it
             any_came = True
         if self._audit_feed and not self._watches:  # so that the log is never older than the objects
             self._audit_feed.read()
@@ -107,6 +127,8 @@ class LiveFeed(Feed):
     def judged(self) -> None:
         if not (self.world.cluster.waits or self._is_fetching):
             self.world.set_waiting(True)
+        for fetcher in self._fetchers.values():
+            fetcher.schemas.forget_documents()
         if sweep := self.world.time - self._swept_at > _SWEEP_SECONDS:
             self._swept_at = self.world.time
         for kubeconfig, watches in self._watches.items():
@@ -213,16 +235,6 @@ class LiveFeed(Feed):
             reason = f"the daemon was stopped, and the watch of {what} could not be replayed"
             self.blind_spells.append(BlindSpell(moment(since), moment(time.time()), reason))
 
-    def _read_desired_state(self, ahead: ReadAhead | None) -> None:
-        self._desired.read_first(ahead)
-        while not self.world.git.has_repository:
-            if event := self._queue.take(None, changes=True):
-                self._apply(event)
-            self.world.tracker.run()
-            self.fetch()
-        self._listings_may_be_unread = False
-        self.world.set_time(time.time())
-
     def _apply(self, event: events.Answer | events.Change) -> float | None:
         """Returns since when the change may have been so, if it is not one of this moment."""
         match event:
@@ -248,8 +260,6 @@ class LiveFeed(Feed):
                 self._audit_feed.apply(event)
             case events.Lookup():
                 self._lookups.take_up(event)
-            case events.Sampled(manifests, stride):
-                self._fetchers[""].anticipate([it for it in manifests if self.settings.covers(it.key)], stride)
             case events.Crashed(error):
                 raise error
         return None

@@ -10,22 +10,29 @@ import os
 import pickle
 import threading
 from collections.abc import Iterator
+from importlib import import_module
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+from msgspec.structs import replace
 
 from auditor.model.checkout import Checkout
+from auditor.model.manifests import Manifest
 from auditor.model.remotes import is_url
 from auditor.model.settings import Settings
 
 if TYPE_CHECKING:
     from auditor.model.discovery import Discovery
     from auditor.model.objects import Key, Kind, Live, Unread
-    from auditor.render.checkout import Sampler
+    from auditor.render.checkout import Preview
     from auditor.render.live import LiveCluster
 
 _QUESTIONS_AT_ONCE = 16
+_NEEDED_BY_BOTH = ("ssl", "hashlib", "auditor.parsing.documents", "auditor.model.secrets", "auditor.apps")
+# JSON is several times as fast as pickle.
+_decode_preview = msgspec.json.Decoder(tuple[list[Manifest], int]).decode
+_decode_checkout = msgspec.json.Decoder(tuple[Checkout, list[Manifest | int]]).decode  # or a previewed one's number
 
 
 def read_ahead(settings: Settings) -> "ReadAhead | None":
@@ -36,6 +43,8 @@ def read_ahead(settings: Settings) -> "ReadAhead | None":
 class ReadAhead:
     def __init__(self, settings: Settings) -> None:
         self.may_be_outdated = False  # for a caller that lets time pass before it uses the result
+        for module in _NEEDED_BY_BOTH:
+            import_module(module)
         (from_child, to_parent), (from_parent, to_child) = os.pipe(), os.pipe()
         self._child = os.fork()
         ends = (from_child, to_child), (from_parent, to_parent)
@@ -48,8 +57,8 @@ class ReadAhead:
             finally:
                 os._exit(0)
 
-    def result(self, live: "LiveCluster", sampler: "Sampler") -> Checkout | None:
-        """None if the child has failed. Of a large commit, `sampler` gets a foretaste."""
+    def result(self, live: "LiveCluster", preview: "Preview") -> Checkout | None:
+        """None if the child has failed. `preview` gets manifests as they come."""
         from concurrent.futures import ThreadPoolExecutor
 
         def answer(question: tuple[Any, ...]) -> None:
@@ -59,15 +68,18 @@ class ReadAhead:
             except Exception:  # the child then gives up, and the caller meets the fault when it reads for itself
                 self._channel.hang_up()
 
-        checkout = None
+        checkout, previewed = None, list[Manifest]()
         with contextlib.closing(self._channel), ThreadPoolExecutor(_QUESTIONS_AT_ONCE) as pool:
             for kind, content in self._channel.messages():
                 if kind == "question":
                     pool.submit(answer, content)
-                elif kind == "sample":
-                    sampler(*content)
+                elif kind == "preview":
+                    manifests, stride = _decode_preview(content)
+                    previewed += manifests
+                    preview(manifests, stride)
                 else:
-                    checkout = msgspec.json.decode(content, type=Checkout)
+                    checkout, listed = _decode_checkout(content)
+                    checkout.manifests.extend(previewed[it] if isinstance(it, int) else it for it in listed)
         os.waitpid(self._child, 0)
         return checkout
 
@@ -76,17 +88,23 @@ def _read(settings: Settings, channel: "_Channel") -> None:
     from auditor.render.checkout import CheckoutReader
     from auditor.render.live import needs_cluster
 
-    def sampler(*sample: Any) -> None:
-        channel.send(("sample", sample))
+    previewed, turn = list[Manifest](), threading.Lock()
+
+    def preview(manifests: list[Manifest], stride: int) -> None:
+        with turn:
+            previewed.extend(manifests)
+            channel.send(("preview", msgspec.json.encode((manifests, stride))))
 
     live = _ParentsCluster(channel)
     with contextlib.closing(CheckoutReader(settings)) as reader:
-        checkout = reader.read(None, sampler)  # plain manifests need not wait for the cluster
+        checkout = reader.read(None, preview)  # plain manifests need not wait for the cluster
         if checkout is None or needs_cluster(settings, live):
             import auditor.render.renderer  # noqa: F401  # while the parent is not ready to answer
 
-            checkout = reader.read(live, sampler)
-        channel.send(("checkout", msgspec.json.encode(checkout)))  # several times as fast as pickle
+            checkout = reader.read(live, preview)
+        numbers = {id(it): number for number, it in enumerate(previewed)}
+        listed = [numbers.get(id(it), it) for it in checkout.manifests]
+        channel.send(("checkout", msgspec.json.encode((replace(checkout, manifests=[]), listed))))
 
 
 class _Channel:

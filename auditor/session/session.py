@@ -65,6 +65,8 @@ class Session:
                 judges=judges,
                 evaluator=self._evaluator,
             )
+            feed.await_commit()
+            self.audit.start()
             if since and resumes:
                 self.audit.begin_replay(since)
             self.world.since = since or (baseline.time if isinstance(baseline, World) else self.world.time)

@@ -88,11 +88,12 @@ def open_for_baseline(
     """A baseline must not be taken of what could not be seen. Raises AuditorError."""
     feed = LiveFeed(settings, spec, ahead=ahead)
     try:
+        feed.await_commit()
         feed.require_cluster()
         checkout = feed.world.git.checkout
         if needs_commit and checkout and checkout.tip.state != "ok":
             raise AuditorError(checkout.tip.reason)
-    except AuditorError:
+    except BaseException:
         feed.close()
         raise
     return feed

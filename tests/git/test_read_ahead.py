@@ -21,7 +21,7 @@ settings = Settings(repo=sys.argv[1])
 cluster = MemoryCluster(secret("login", WORD="a"), *(applied_by("root", it) for it in SYNC))
 if sys.argv[2] == "broken":
     cluster.get = lambda key: 1 / 0
-checkout = ReadAhead(settings).result(cluster, print)
+checkout = ReadAhead(settings).result(cluster, lambda *_: None)
 print(checkout and (len(checkout.apps), checkout == CheckoutReader(settings).read(cluster)))
 """
 

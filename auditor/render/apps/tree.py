@@ -79,6 +79,8 @@ class AppTree:
         count = self._renders[node.recipe.key] = self._renders.get(node.recipe.key, 0) + 1
         if count > _MAX_RENDERS:
             return outcome.refused("a cycle: what it renders changes its own recipe or variables, again and again")
+        if self._shared.preview:
+            self._shared.preview(outcome.manifests, 1)
         return outcome
 
     def _walk(self, roots: Sequence[Root]) -> dict[Key, Node]:
