@@ -88,7 +88,7 @@ class DesiredState:
             self._reader.close()
 
     def _keep_watching(self, path: str) -> None:
-        from auditor.sources.wake import wake_ups  # watchfiles is slow to import
+        from auditor.sources.wake import wake_ups  # most audits never follow git
 
         for _ in wake_ups(path, self._queue.closed):
             self._wake.set()

@@ -3,48 +3,45 @@
 import contextlib
 import os
 import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import watchfiles
+from inotify_simple import INotify, flags
 
-_STEP_MILLISECONDS = 16  # watchfiles looks for events this often, which sets both the delay and the idle cost
+_WRITES = flags.MOVED_TO | flags.MOVED_FROM | flags.DELETE | flags.CREATE | flags.CLOSE_WRITE
+_NO_REFS = (".lock", "_EDITMSG")
+_STOP_MILLISECONDS = 100  # how soon a stop is noticed
 _RECHECK_SECONDS = 1
 
 
 def wake_ups(repository: str, stop: threading.Event) -> Iterator[None]:
     """A watch goes silent when its folder is replaced, so the folders are looked at again every second."""
-    before: dict[str, tuple[int, int]] = {}
     while not stop.is_set():
-        folders = _ref_folders(Path(repository))
-        if folders != before:
-            before = folders
-            yield
         try:
-            for number, changes in enumerate(_watch(folders, stop) if folders else ()):
-                if changes or not number:  # the first time, for what came before the watch began
-                    yield
-                if _ref_folders(Path(repository)) != folders:
-                    break
-            else:
-                stop.wait(_RECHECK_SECONDS)
-        except (OSError, RuntimeError):  # gone meanwhile, or the system is out of watches: poll instead
+            yield from _watch(Path(repository), stop)
+        except (OSError, AttributeError):  # gone meanwhile, out of watches, or not Linux: poll instead
             stop.wait(_RECHECK_SECONDS)
             yield
 
 
-def _watch(folders: dict[str, tuple[int, int]], stop: threading.Event) -> Iterator[set[tuple[watchfiles.Change, str]]]:
-    return watchfiles.watch(
-        *folders,
-        watch_filter=lambda _, path: not path.endswith((".lock", "/index", "_EDITMSG")),
-        recursive=False,  # or it would watch every folder of objects
-        debounce=_STEP_MILLISECONDS,
-        step=_STEP_MILLISECONDS,
-        rust_timeout=_RECHECK_SECONDS * 1000,
-        yield_on_timeout=True,
-        stop_event=stop,
-        raise_interrupt=False,
-    )
+def _watch(repository: Path, stop: threading.Event) -> Iterator[None]:
+    """Until its folders are no longer the same."""
+    folders = _ref_folders(repository)
+    with INotify() as inotify:
+        for folder in folders:
+            inotify.add_watch(folder, _WRITES)
+        yield  # for what came before the watch began
+        while _ref_folders(repository) == folders:
+            recheck_at = time.monotonic() + _RECHECK_SECONDS
+            while time.monotonic() < recheck_at:
+                if stop.is_set():
+                    return
+                events = inotify.read(_STOP_MILLISECONDS)
+                if any(it.name != "index" and not it.name.endswith(_NO_REFS) for it in events):
+                    yield
+                if any(it.mask & flags.ISDIR for it in events):
+                    break
 
 
 def _ref_folders(repository: Path) -> dict[str, tuple[int, int]]:
