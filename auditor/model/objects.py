@@ -39,7 +39,7 @@ class Key(NamedTuple):
 
     @property
     def type(self) -> Kind:
-        return Kind(self.group, self.kind)
+        return tuple.__new__(Kind, self[:2])  # half the time of a call, and asked several times of each object
 
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"

@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, overload
@@ -19,11 +19,13 @@ from auditor.render.configured import Desired, Files, Preview, SourceReader
 from auditor.render.layout import Selection
 from auditor.render.live import LiveCluster, capabilities, needs_cluster
 from auditor.render.names import give_live_names
+from auditor.sources.memo import Memo
 from auditor.sources.repository import Unavailable, open_repository, resolve
 from auditor.sources.tree import Folder, Tree, Unreadable
 
 if TYPE_CHECKING:  # a folder of plain manifests needs none of these
     from auditor.render.apps.context import Shared
+    from auditor.render.apps.reuse import Kept, Outcomes
     from auditor.render.apps.revisions import Revisions
     from auditor.render.renderer import Renderer
     from auditor.sources.remotes import Remotes
@@ -32,6 +34,7 @@ __all__ = ["CheckoutReader", "Preview"]
 
 # After a slow read with a failure that may pass, the next try waits this many times as long as the read took.
 _PATIENCE = 5
+_SWEEP_SECONDS = 60  # after a commit, until all apps are gone through again and what none of them needs is dropped
 
 
 class _NeedsCluster(Exception):
@@ -45,6 +48,7 @@ class _Basis:
     live: LiveCluster | None
     answers: dict[Callable[[LiveCluster], Any], Any] = field(default_factory=dict)
     revisions: "Revisions | None" = None
+    outcomes: "Outcomes | None" = None
     expires: float = math.inf
 
     def observe(self, question: Callable[[LiveCluster], Any]) -> Any:
@@ -71,7 +75,9 @@ class CheckoutReader:
         self._selection = Selection(settings)
         self._root: Folder | None = None
         self._files: Files = {}
-        self._made: dict[Hashable, Any] = {}
+        self._made = Memo()
+        self._kept: Kept = {}
+        self._sweep_at = math.inf
         self._last: tuple[Checkout, _Basis] | None = None
         self._polled = time.monotonic()
         self._fetched: Tip | None = None
@@ -110,7 +116,9 @@ class CheckoutReader:
     def _read_at(
         self, repository: pygit2.Repository, tip: Tip, live: LiveCluster | None, preview: Preview | None
     ) -> Checkout | None:
-        if not self._poll() and self._last and self._last[0].tip == tip and self._last[1].holds(live, repository):
+        if self._poll() or time.monotonic() >= self._sweep_at:
+            self._kept, self._sweep_at = {}, math.inf
+        elif self._last and self._last[0].tip == tip and self._last[1].holds(live, repository):
             return self._last[0]
         try:
             tree = Tree(repository, tip.commit, self._root)
@@ -129,14 +137,17 @@ class CheckoutReader:
             basis.expires = started + (took * _PATIENCE if took > 1 else 0)
         if self._mirror and tree.damaged:
             self._mirror.distrust()
-        if "_renderer" in vars(self):
-            self._renderer.sweep()
-            self._remotes.sweep()
+        if self._kept:  # an app that is not rendered asks for nothing, and would lose what it has fetched
+            self._sweep_at = min(self._sweep_at, time.monotonic() + _SWEEP_SECONDS)
+        elif "_renderer" in vars(self):
+            for memory in (self._renderer, self._remotes, self._made):
+                memory.sweep()
+        self._kept = basis.outcomes.kept if basis.outcomes else {}
         self._root, self._last = tree.root, (self._checkout(tip, desired), basis)
         return self._last[0]
 
     def close(self) -> None:
-        self._root, self._files, self._made, self._last = None, {}, {}, None
+        self._root, self._files, self._made, self._kept, self._last = None, {}, Memo(), {}, None
         vars(self).pop("_renderer", None)
         if remotes := vars(self).pop("_remotes", None):
             remotes.close()
@@ -150,7 +161,7 @@ class CheckoutReader:
 
             shared = self._shared(repository, tree, tip, basis, preview)
             if desired := from_live_roots(shared, selection):
-                self._files, self._made = {}, shared.made
+                self._files = {}
                 return desired
 
         def renderer() -> "Renderer":
@@ -166,7 +177,6 @@ class CheckoutReader:
 
             shared = self._shared(repository, tree, tip, basis, preview)
             desired = from_sources(desired, sources.read, shared, selection)
-            self._made = shared.made
         self._files = sources.files
         return desired
 
@@ -174,13 +184,15 @@ class CheckoutReader:
         self, repository: pygit2.Repository, tree: Tree, tip: Tip, basis: _Basis, preview: Preview | None
     ) -> "Shared":
         from auditor.render.apps.context import Shared
+        from auditor.render.apps.reuse import Outcomes
         from auditor.render.apps.revisions import Revisions
         from auditor.render.recipes import Commit
 
         namespace = basis.observe(lambda live: live.namespace)
         basis.revisions = Revisions(self._settings, repository, Commit(tree, tip.commit, ""), self._base, self._remotes)
-        tools = self._remotes, self._renderer
-        return Shared(self._settings, namespace, basis.observe, basis.revisions, *tools, preview, self._made)
+        basis.outcomes = Outcomes(self._kept, basis.revisions, basis.observe)
+        tools = self._remotes, self._renderer, preview, self._made, basis.outcomes
+        return Shared(self._settings, namespace, basis.observe, basis.revisions, *tools)
 
     def _checkout(self, tip: Tip, desired: Desired) -> Checkout:
         before = self._last[0] if self._last else Checkout(tip)

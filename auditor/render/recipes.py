@@ -30,6 +30,9 @@ class Recipe(NamedTuple):
     body: Object
     manifest: Manifest | None = None  # None if git does not declare it
 
+    def is_same_as(self, other: "Recipe") -> bool:
+        return self.manifest == other.manifest if self.manifest and other.manifest else self == other
+
     def fault(self, message: str, *, lasting: bool = True) -> Unreadable:
         file, line = (self.manifest.file, self.manifest.line) if self.manifest else ("", None)
         return Unreadable(message, file, line, lasting=lasting)
@@ -96,12 +99,15 @@ class Context(Protocol):
     def commit(self, url: str, revision: str, *, semver: str = "", reported: str = "") -> Commit:
         """Of any git repository. `reported` is the tag or commit of the live app, for a range. Raises Unreadable."""
 
+    def pin(self, revision: str) -> str:
+        """Pass a commit's id through this on its way into a manifest. The app is then rendered for every commit."""
+
     def cached(self, inputs: Hashable, make: Callable[[], T]) -> T:
-        """Runs `make` only if the last read did not for these `inputs`."""
+        """Runs `make` only if a recent read did not for these `inputs`."""
 
 
 class Tool(Protocol):
-    """Both functions run on any thread, for every commit, and raise Unreadable. Put what is slow in `cached`."""
+    """Both functions run on any thread, and raise Unreadable. They may read nothing but the recipe and the context."""
 
     def plan(self, recipe: Recipe, context: Context) -> Plan: ...
     def render(self, recipe: Recipe, context: Context) -> Rendered: ...

@@ -25,7 +25,7 @@ from auditor.render.variation import Variation, render_steadily
 from auditor.sources.fetched import Fetched
 from auditor.sources.memo import Memo
 from auditor.sources.remotes import Remotes
-from auditor.sources.tree import FOLDER, Entry, Tree, Unreadable, join, name_of
+from auditor.sources.tree import FOLDER, Tree, Unreadable, join, name_of
 
 if TYPE_CHECKING:
     from auditor.render.stored import StoredRenders
@@ -46,7 +46,7 @@ class Renderer:
     def __init__(self, settings: Settings, remotes: Remotes) -> None:
         self._settings, self._remotes = settings.git, remotes
         self._seconds = settings.git.render_seconds
-        self._results, self._documents, self._last_builds = Memo(), Memo(), Memo()
+        self._results, self._documents = Memo(), Memo()
 
     def chart(self, tree: Tree, folder: str, release: Release, cluster: Capabilities) -> Parsed:
         chart = gather(tree, folder, self._remotes)
@@ -116,19 +116,13 @@ class Renderer:
         path, private = own.path if own else join(found.path, KUSTOMIZATION_FILES[0]), has_marks(body)
 
         def build(unwrapped: Kustomization) -> Parsed:
-            text = msgspec.json.encode(unwrapped)
-            last = _LastBuild() if private else self._last_builds.get((path, text, namespace), _LastBuild)
-            if parsed := last.if_unchanged_in(tree):
-                return parsed
-            edited = tree.edited({path: text})
+            edited = tree.edited({path: msgspec.json.encode(unwrapped)})
             other = Tracer(edited, Memo()) if private else self.tracer(edited)
             inputs = other.trace(edited.folder(found.path).entries[name_of(path)])
             if inputs.faults and own:  # the file as it is written has the right line
                 message = inputs.faults[0].args
                 raise next((it for it in tracer.trace(own).faults if it.args == message), inputs.faults[0])
-            parsed = self._build(tree, other, inputs, namespace, cluster, remote_bases, private=private)
-            last.keep(parsed, tree, inputs)
-            return parsed
+            return self._build(tree, other, inputs, namespace, cluster, remote_bases, private=private)
 
         return render_marked(body, build) if private else build(body)
 
@@ -144,7 +138,6 @@ class Renderer:
         """Forgets what has not been asked for since the last sweep."""
         self._results.sweep()
         self._documents.sweep()
-        self._last_builds.sweep()
 
     def _build(
         self,
@@ -193,24 +186,6 @@ class Renderer:
         from auditor.render.stored import StoredRenders
 
         return StoredRenders(self._settings)
-
-
-class _LastBuild:
-    """Spares the editing and tracing of an app that a commit does not touch."""
-
-    _kept: tuple[Parsed | None, dict[str, Entry | None]] = None, {}
-
-    def keep(self, parsed: Parsed, tree: Tree, inputs: Inputs) -> None:
-        """Unless it depends on more than the files and folders that it names."""
-        if not (inputs.faults or inputs.links or inputs.remotes or inputs.charts):
-            self._kept = parsed, {path: tree.find(path) for path in (inputs.folder, *inputs.folders, *inputs.files)}
-
-    def if_unchanged_in(self, tree: Tree) -> Parsed | None:
-        parsed, entries = self._kept
-        try:
-            return parsed if all(tree.find(path) == entry for path, entry in entries.items()) else None
-        except Unreadable:
-            return None
 
 
 def _digest(release: Release) -> bytes:

@@ -246,8 +246,9 @@ class LiveFeed(Feed):
                 if self.world.cluster.discovery != before:
                     self.world.place_manifests()
             case events.CheckoutRead():
-                self._listings_may_be_unread |= event.checkout is not self.world.git.checkout
+                places = set(self.world.declared.groups())
                 self._desired.apply(event)
+                self._listings_may_be_unread |= not places.issubset(self.world.declared.groups())
             case events.Fetched():
                 self._fetchers[event.kubeconfig].apply(event)
                 if watches := self._watches.get(event.kubeconfig):

@@ -27,7 +27,7 @@ class Memo:
 
     def get(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Raises the Unreadable that `compute` raised."""
-        slot = self._slots.setdefault(key, _Slot())
+        slot = self._slots.get(key) or self._slots.setdefault(key, _Slot())
         with slot.lock:
             slot.asked = True
             if slot.good_until <= (started := time.monotonic()):

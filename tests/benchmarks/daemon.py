@@ -23,12 +23,17 @@ def resident(daemon):
 
 
 def until(daemon, line):
-    """Seconds until /metrics has the line."""
+    """Seconds until /metrics has the line. Scraping without a pause would take a core from the daemon, so each scrape
+    waits for a new line in its log, or for 50 ms.
+    """
     started = time.perf_counter()
-    while f"{line}\n" not in http_get(f"{daemon.url}/metrics"):
+    while True:
+        logged, scraped = daemon.log_size(), time.perf_counter()
+        if f"{line}\n" in http_get(f"{daemon.url}/metrics"):
+            return time.perf_counter() - started
         assert time.perf_counter() - started < 120, line
-        time.sleep(0.002)
-    return time.perf_counter() - started
+        while daemon.log_size() == logged and time.perf_counter() < scraped + 0.05:
+            time.sleep(0.001)
 
 
 def _drifted(count):

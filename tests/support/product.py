@@ -97,6 +97,9 @@ class Daemon:
     def log(self):
         return Path(self._log.name).read_text()
 
+    def log_size(self):
+        return os.stat(self._log.name).st_size
+
     def metric(self, metric, /, **labels):
         """The sum of the samples that have these labels, or None if there are none."""
         values = [

@@ -1,8 +1,8 @@
-"""What recipes read, and the record that tells when they must be rendered again."""
+"""What recipes read, and the record of it, which tells when they must be rendered again."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from auditor.model.manifests import Manifest
 from auditor.model.objects import CONFIG_MAP, SECRET, Key, Kind, Live, Object, Unread
@@ -14,10 +14,16 @@ from auditor.render.live import Capabilities, LiveCluster, capabilities
 from auditor.render.marks import UNKNOWN, Secret, is_known, marked, plain, secret
 from auditor.render.recipes import Commit, Recipe
 from auditor.render.renderer import Renderer
+from auditor.sources.footprint import WatchedTree
+from auditor.sources.memo import Memo
 from auditor.sources.remotes import Remotes
+
+if TYPE_CHECKING:
+    from auditor.render.apps.reuse import Outcomes
 
 T = TypeVar("T")
 Declared = Mapping[Key, Manifest]
+Observe = Callable[[Callable[[LiveCluster], Any]], Any]
 
 _SECRETS_LEFT_OUT = Unread("leave_out.kinds keeps Secrets from being read", forbidden=True)
 _STEADY_METADATA = ("name", "namespace", "labels", "annotations", "ownerReferences")
@@ -29,13 +35,13 @@ class Shared:
 
     settings: Settings
     namespace: str  # the context's
-    observe: Callable[[Callable[[LiveCluster], Any]], Any]
+    observe: Observe
     revisions: Revisions
     remotes: Remotes
     renderer: Renderer
     preview: Preview | None
-    made_before: dict[Hashable, Any]
-    made: dict[Hashable, Any] = field(default_factory=dict)
+    made: Memo
+    outcomes: "Outcomes"
 
     def key_of(self, manifest: Manifest) -> Key:
         """Of an app, or of what one refers to. All those kinds are namespaced."""
@@ -48,11 +54,23 @@ class Shared:
     def recipe(self, manifest: Manifest) -> Recipe:
         return Recipe(self.key_of(manifest), marked(manifest), manifest)
 
-    def cached(self, inputs: Hashable, make: Callable[[], T]) -> T:
-        if inputs not in self.made:
-            self.made[inputs] = self.made_before[inputs] if inputs in self.made_before else make()
-        result: T = self.made[inputs]
-        return result
+
+@dataclass
+class Reads:
+    """All that one app was told, but for what it fetched, which stands until the next poll."""
+
+    from_git: dict[Key, Manifest | None] = field(default_factory=dict)
+    listed: dict[tuple[Kind, str], list[Key]] = field(default_factory=dict)
+    answers: dict[Callable[[LiveCluster], Any], Any] = field(default_factory=dict)
+    commits: dict[tuple[str, str, str, str], str] = field(default_factory=dict)  # "" for the audited one
+    paths: set[str] = field(default_factory=set)  # in the audited commit
+    pinned: set[str] = field(default_factory=set)  # revisions that may be in its manifests
+
+    def agree_with(self, declared: Declared) -> bool:
+        """Whether git still says of each object what the app was told."""
+        return all(declared.get(key) == it for key, it in self.from_git.items()) and all(
+            _keys(declared, *scope) == keys for scope, keys in self.listed.items()
+        )
 
 
 class AppContext:
@@ -60,16 +78,9 @@ class AppContext:
 
     def __init__(self, shared: Shared, declared: Declared) -> None:
         self.settings, self.remotes, self.renderer = shared.settings, shared.remotes, shared.renderer
-        self.from_git: dict[Key, Manifest | None] = {}
+        self.reads = Reads()
         self.inputs: list[Recipe] = []  # what it has asked for by name
         self._shared, self._declared = shared, declared
-        self._listed: dict[tuple[Kind, str], list[Key]] = {}
-
-    def is_current(self, declared: Declared) -> bool:
-        """Whether git still says of each object what this app was told."""
-        return all(declared.get(key) == it for key, it in self.from_git.items()) and all(
-            _keys(declared, *scope) == keys for scope, keys in self._listed.items()
-        )
 
     def lookup(self, key: Key) -> Recipe | Unread | None:
         found = self._find(key)
@@ -82,7 +93,7 @@ class AppContext:
             listed = live.list(kind, namespace)
             return listed if isinstance(listed, Unread) else sorted(it.key for it in listed)
 
-        in_git = self._listed[kind, namespace] = _keys(self._declared, kind, namespace)
+        in_git = self.reads.listed[kind, namespace] = _keys(self._declared, kind, namespace)
         if isinstance(in_cluster := self.observe(keys), Unread):
             return in_cluster
         found = [self._find(key) for key in dict.fromkeys([*in_git, *in_cluster])]
@@ -90,19 +101,27 @@ class AppContext:
 
     def observe(self, question: Callable[[LiveCluster], T]) -> T:
         answer: T = self._shared.observe(question)
+        self.reads.answers[question] = answer
         return answer
 
     def capabilities(self) -> Capabilities | Unread:
         return self.observe(capabilities)
 
     def commit(self, url: str, revision: str, *, semver: str = "", reported: str = "") -> Commit:
-        return self._shared.revisions.commit(url, revision, semver, reported)
+        commit = self._shared.revisions.commit(url, revision, semver, reported)
+        is_audited = commit is self._shared.revisions.audited
+        self.reads.commits[url, revision, semver, reported] = "" if is_audited else commit.id
+        return commit._replace(tree=WatchedTree(commit.tree, self.reads.paths)) if is_audited else commit
+
+    def pin(self, revision: str) -> str:
+        self.reads.pinned.add(revision)
+        return revision
 
     def cached(self, inputs: Hashable, make: Callable[[], T]) -> T:
-        return self._shared.cached(inputs, make)
+        return self._shared.made.get(inputs, make)
 
     def _find(self, key: Key) -> Recipe | Unread | None:
-        manifest = self.from_git[key] = self._declared.get(key)
+        manifest = self.reads.from_git[key] = self._declared.get(key)
         if manifest and not (manifest.encrypted or manifest.create_only or manifest.wildcard):
             return _with_secret_data(self._shared.recipe(manifest))
         left_out = key.type == SECRET and not self.settings.covers_kind(SECRET)

@@ -98,7 +98,7 @@ def _with_apps(desired: Desired, nodes: Iterable[Node], shared: Shared) -> Desir
     declared = shared.index(desired.manifests)
     for node, outcome in outcomes:
         if node.parent is None and outcome.app.status == "audited":
-            used = filter(None, chain([node.recipe.manifest], outcome.context.from_git.values()))
+            used = filter(None, chain([node.recipe.manifest], outcome.reads.from_git.values()))
             for key, manifest in shared.index(used).items():
                 if key not in declared:
                     declared[key] = manifest

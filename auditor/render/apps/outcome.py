@@ -14,7 +14,7 @@ from auditor.model.manifests import Manifest
 from auditor.model.objects import SECRET, dig
 from auditor.model.report import Problem
 from auditor.model.settings import any_glob
-from auditor.render.apps.context import AppContext, Declared, Shared
+from auditor.render.apps.context import AppContext, Declared, Reads, Shared
 from auditor.render.marks import Secret, leaves
 from auditor.render.recipes import Plan, Recipe, Tool
 from auditor.sources.tree import Unreadable
@@ -28,7 +28,7 @@ _MAX_REPEATS = 3  # an app of apps may render its own chart again with other val
 @dataclass
 class Outcome:
     recipe: Recipe
-    context: AppContext
+    reads: Reads
     app: App
     plan: Plan = field(default_factory=Plan)
     manifests: list[Manifest] = field(default_factory=list)
@@ -38,7 +38,7 @@ class Outcome:
     lasting: bool = True
 
     def refused(self, message: str) -> "Outcome":
-        outcome = Outcome(self.recipe, self.context, self.app, self.plan)
+        outcome = Outcome(self.recipe, self.reads, self.app, self.plan)
         outcome.fail([self.recipe.fault(message).problem])
         return outcome
 
@@ -63,12 +63,13 @@ def render_app(recipe: Recipe, shared: Shared, declared: Declared, above: Sequen
     """`above` has the plans of the app's ancestors."""
     file, line = (recipe.manifest.file, recipe.manifest.line) if recipe.manifest else (None, None)
     app = App(id=app_id(recipe.key), key=recipe.key, declared=bool(recipe.manifest), file=file or None, line=line)
-    outcome = Outcome(recipe, AppContext(shared, declared), app)
+    context = AppContext(shared, declared)
+    outcome = Outcome(recipe, context.reads, app)
     is_left_out = any_glob(shared.settings.leave_out.apps).match(app.id)
     try:
-        _plan(outcome)
+        _plan(outcome, context)
         if outcome.app.status == "audited" and not is_left_out:
-            _render(outcome, shared, above)
+            _render(outcome, context, shared, above)
     except Unreadable as error:
         outcome.lasting = error.lasting
         outcome.fail([error.problem])
@@ -76,8 +77,8 @@ def render_app(recipe: Recipe, shared: Shared, declared: Declared, above: Sequen
         outcome.fail([Problem("git", "a field of its recipe is missing, of the wrong type, or made from a Secret")])
     if is_left_out:
         app = replace(outcome.app, status="ignored", reason="left out by the configuration")
-        outcome = Outcome(recipe, outcome.context, app, outcome.plan)
-    inputs = [recipe, *outcome.context.inputs]
+        outcome = Outcome(recipe, outcome.reads, app, outcome.plan)
+    inputs = [recipe, *context.inputs]
     needed = [it.key for it in inputs if not it.manifest] + [key for it in inputs for key in flux.needs_of(*it[:2])]
     confidential = _takes_secrets(recipe) or any(it.hidden for it in outcome.manifests)
     outcome.app = replace(outcome.app, live_inputs=tuple(dict.fromkeys(needed)), confidential=confidential)
@@ -90,8 +91,8 @@ def _takes_secrets(recipe: Recipe) -> bool:
     return bool(dig(spec, "decryption")) or any(isinstance(it, Secret) or it == SECRET.kind for it in leaves(spec))
 
 
-def _plan(outcome: Outcome) -> None:
-    plan = outcome.plan = _tool(outcome.recipe).plan(outcome.recipe, outcome.context)
+def _plan(outcome: Outcome, context: AppContext) -> None:
+    plan = outcome.plan = _tool(outcome.recipe).plan(outcome.recipe, context)
     urls = [split_url(it.url).url if isinstance(it.url, str) else HIDDEN for it in plan.origins]
     outcome.app = replace(outcome.app, source=next(iter(urls), None), marks=plan.marks)
     if plan.elsewhere:
@@ -102,10 +103,10 @@ def _places(plan: Plan) -> list[tuple[str, str, str | None]]:
     return [(it.url, it.revision, it.folder) for it in plan.origins]
 
 
-def _render(outcome: Outcome, shared: Shared, above: Sequence[Plan]) -> None:
+def _render(outcome: Outcome, context: AppContext, shared: Shared, above: Sequence[Plan]) -> None:
     if outcome.plan.origins and list(map(_places, above)).count(_places(outcome.plan)) >= _MAX_REPEATS:
         raise outcome.recipe.fault("a cycle: its source declares further apps of the same source without end")
-    rendered = _tool(outcome.recipe).render(outcome.recipe, outcome.context)
+    rendered = _tool(outcome.recipe).render(outcome.recipe, context)
     app = outcome.app = replace(outcome.app, revisions=rendered.revisions, marks=rendered.marks or outcome.app.marks)
     trusted = shared.settings.ignore_from_git
     for manifest in rendered.manifests:

@@ -29,17 +29,22 @@ class Revisions:
         self._default = _target(repository, "refs/remotes/origin/HEAD") or (head if repository.is_bare else None)
         names = (self._default, head if settings.ref == "HEAD" else settings.ref, base)
         self._stand_ins = {"", "HEAD", *(_BRANCH_PREFIX.sub("", it) for it in names if it)}
+        self._verdicts: dict[str, bool] = {}
         self._named: dict[str, str] = {}  # the commit of each other revision that was read from the clone
 
     def adopt(self, urls: list[str]) -> None:
         """Takes further URLs for the audited repository's."""
         self._urls.update(urls)
+        self._verdicts = {}
 
     def is_audited(self, url: str) -> bool:
         """A URL that is made from a Secret may be this one, though no other."""
-        url = plain(url)
-        spellings = (url, self._remotes.mirror_of(url)) if isinstance(url, str) else ()
-        return any(same_repository(one, other) for one in spellings if one for other in self._urls)
+        if not isinstance(url := plain(url), str):
+            return False
+        if url not in self._verdicts:
+            spellings = filter(None, (url, self._remotes.mirror_of(url)))
+            self._verdicts[url] = any(same_repository(one, other) for one in spellings for other in self._urls)
+        return self._verdicts[url]
 
     def commit(self, url: str, revision: str, semver: str, reported: str) -> Commit:
         """Raises Unreadable."""

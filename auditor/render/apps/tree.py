@@ -5,7 +5,7 @@ renders the apps that are new, or that were told something which later rounds ha
 """
 
 from collections.abc import Collection, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -63,25 +63,34 @@ class AppTree:
                 stale = [it for it in nodes.values() if self._is_stale(it, declared)]
                 if not stale:
                     return nodes
-                for outcome in pool.map(self._render, stale, [declared] * len(stale)):
-                    self._outcomes[outcome.recipe.key] = outcome
+                for outcome in [self._start(it, declared, pool) for it in stale]:
+                    self._take(outcome.result() if isinstance(outcome, Future) else outcome)
 
     def _is_stale(self, node: Node, declared: Declared) -> bool:
         if (outcome := node.outcome) is None:
             return True
         if self._renders.get(node.recipe.key, 0) > _MAX_RENDERS:
             return False
-        return not _same(outcome.recipe, node.recipe) or not outcome.context.is_current(declared)
+        return not outcome.recipe.is_same_as(node.recipe) or not outcome.reads.agree_with(declared)
 
-    def _render(self, node: Node, declared: Declared) -> Outcome:
-        above = [it.outcome.plan for it in node.ancestors() if it.outcome]
-        outcome = render_app(node.recipe, self._shared, declared, above)
-        count = self._renders[node.recipe.key] = self._renders.get(node.recipe.key, 0) + 1
-        if count > _MAX_RENDERS:
-            return outcome.refused("a cycle: what it renders changes its own recipe or variables, again and again")
-        if self._shared.preview:
-            self._shared.preview(outcome.manifests, 1)
-        return outcome
+    def _start(self, node: Node, declared: Declared, pool: ThreadPoolExecutor) -> "Outcome | Future[Outcome]":
+        shared, above = self._shared, [it.outcome.plan for it in node.ancestors() if it.outcome]
+
+        def render() -> Outcome:
+            outcome = render_app(node.recipe, shared, declared, above)
+            shared.outcomes.keep(outcome, above)
+            if shared.preview:
+                shared.preview(outcome.manifests, 1)
+            return outcome
+
+        return shared.outcomes.reuse(node.recipe, declared, above) or pool.submit(render)
+
+    def _take(self, outcome: Outcome) -> None:
+        key = outcome.recipe.key
+        self._renders[key] = self._renders.get(key, 0) + 1
+        if self._renders[key] > _MAX_RENDERS:
+            outcome = outcome.refused("a cycle: what it renders changes its own recipe or variables, again and again")
+        self._outcomes[key] = outcome
 
     def _walk(self, roots: Sequence[Root]) -> dict[Key, Node]:
         """The tree as far as it is rendered."""
@@ -127,9 +136,3 @@ def _refusal(node: Node, outcome: Outcome, apps: int, objects: int) -> str | Non
 
 def _manifests(nodes: Iterable[Node]) -> list[Manifest]:
     return [manifest for node in nodes if node.outcome for manifest in node.outcome.manifests]
-
-
-def _same(one: Recipe, other: Recipe) -> bool:
-    if one.manifest and other.manifest:
-        return one.manifest == other.manifest
-    return one is other or one == other

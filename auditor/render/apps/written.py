@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -58,10 +58,11 @@ class Candidate(NamedTuple):
 class Written:
     def __init__(self, shared: Shared, selection: Selection) -> None:
         self._shared, self._selection, self._tree = shared, selection, shared.revisions.audited.tree
+        self._trace = cache(shared.renderer.tracer(self._tree).trace)
         self.manifests: list[Manifest] = []
         for entry in survey(self._tree, self._tree.root, selection, plain=True).files:
             with suppress(Unreadable):  # any app that needs the file will say so
-                self.manifests += shared.cached(entry, partial(self._recipes, entry))
+                self.manifests += shared.made.get(entry, partial(self._recipes, entry))
         self.apps: dict[Key, list[Manifest]] = {}
         self._sources: dict[str, list[Manifest]] = {}  # by folder
         for it in self.manifests:
@@ -97,7 +98,7 @@ class Written:
         if not (app.git_urls and app.is_bootstrap):
             return False
         entry = self._kustomization(app.paths[0])
-        return not entry or app.file in self._shared.renderer.tracer(self._tree).trace(entry).files
+        return not entry or app.file in self._trace(entry).files
 
     def _candidate(self, manifest: Manifest, sources: list[Manifest]) -> Candidate:
         recipe, seeds = self._shared.recipe(manifest), self._shared.index(sources)
@@ -116,7 +117,7 @@ class Written:
     @cached_property
     def _outermost(self) -> list[Inputs]:
         entries = survey(self._tree, self._tree.root, self._selection, plain=False).kustomizations
-        found = list(map(self._shared.renderer.tracer(self._tree).trace, entries))
+        found = list(map(self._trace, entries))
         bases = {folder for it in found for folder in it.folders}
         return [it for it in found if it.folder not in bases]
 

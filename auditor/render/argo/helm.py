@@ -36,17 +36,17 @@ def render(source: Source) -> Parsed:
 def _value_files(source: Source, options: Object) -> Iterator[Object]:
     """A file counts once, and where it is named rather than where a pattern finds it."""
     places = [(written, *_place(source, written)) for written in options.get("valueFiles") or ()]
-    taken = {(tree.id, path) for _, tree, path in places}
+    taken = {(holder.revision, path) for _, holder, path in places}
     read = set()
-    for written, tree, path in places:
-        found = _files(tree, path)
+    for written, holder, path in places:
+        found = _files(holder.tree, path)
         if not found and not options.get("ignoreMissingValueFiles"):
             named = "that a Secret's value names" if has_marks(written) else written
             raise source.recipe.fault(f"the values file {named} does not exist")
         for file in found:
-            if (tree.id, file) not in read and (file == path or (tree.id, file) not in taken):
-                read.add((tree.id, file))
-                yield read_values(tree, file)
+            if (holder.revision, file) not in read and (file == path or (holder.revision, file) not in taken):
+                read.add((holder.revision, file))
+                yield read_values(holder.tree, file)
 
 
 def _files(tree: Tree, path: str) -> list[str]:
@@ -55,20 +55,20 @@ def _files(tree: Tree, path: str) -> list[str]:
     return [path] if tree.find(path) else []
 
 
-def _place(source: Source, written: Any) -> tuple[Tree, str]:
+def _place(source: Source, written: Any) -> tuple[Source, str]:
     """A path starts at the chart, or with `/` at its repository's root, or with `$NAME/` at another source's."""
     text = plain(written)
     if "://" in text:
         raise source.recipe.fault("a values file at a URL is not fetched; commit it, or name its repository by `ref`")
     head, _, rest = text.partition("/")
     if head in source.references:
-        tree, path = source.references[head].tree, plain(source.expand(rest))
+        holder, path = source.references[head], plain(source.expand(rest))
     elif head.startswith("$") and rest and not plain(source.expand(head)):
         raise source.recipe.fault("a values file starts with a `$` name that no source has as its `ref`")
     else:
-        tree, path = source.tree, plain(source.expand(text))
+        holder, path = source, plain(source.expand(text))
         path = path if path.startswith("/") else join(source.folder, path)
-    return tree, posixpath.normpath(path.lstrip("/"))
+    return holder, posixpath.normpath(path.lstrip("/"))
 
 
 def _inline_values(source: Source, options: Object) -> Any:
@@ -93,8 +93,8 @@ def _parameters(source: Source, options: Object) -> Iterator[tuple[str, str, Any
             value = derived(re.sub(r"(?<!\\),", r"\\,", text), value)
         yield "set-string" if parameter.get("forceString") else "set", plain(parameter["name"]), value
     for parameter in options.get("fileParameters") or ():
-        tree, path = _place(source, parameter["path"])
-        entry = tree.find(path)
+        holder, path = _place(source, parameter["path"])
+        entry = holder.tree.find(path)
         if entry is None or entry.mode == FOLDER:
             raise Unreadable("the file of a Helm parameter does not exist", path)
-        yield "set-literal", plain(parameter["name"]), tree.read(entry).decode()
+        yield "set-literal", plain(parameter["name"]), holder.tree.read(entry).decode()

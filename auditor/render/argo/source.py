@@ -72,6 +72,8 @@ class Source(NamedTuple):
             "ARGOCD_APP_SOURCE_TARGET_REVISION": self.options.get("targetRevision"),
         }
         used = [variables.get(braced or bare) for braced, bare in _VARIABLE.findall(text)]
+        if "ARGOCD_APP_REVISION" in text:
+            self.context.pin(self.revision)
         values = iter(used)
         return derived(_VARIABLE.sub(lambda _: as_text(plain(next(values))), text), value, used)
 

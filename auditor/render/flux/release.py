@@ -116,12 +116,12 @@ def _chart(recipe: Recipe, context: Context) -> _Chart:
         chart = _Chart(context.remotes.chart(url, wanted["chart"], version, prefer=prefer).tree)
     else:
         artifact = fetch(holder, reference, context, applied.partition("+")[0])
-        digest = (artifact.digest.rpartition(":")[2][:12],)
         chart = _Chart(artifact.tree, _folder(holder, artifact.tree, wanted), audited_file=artifact.audited_file)
-        if wanted.get("reconcileStrategy") == "Revision":
-            chart = chart._replace(build=digest, revision_counts=True)
-        elif reference["kind"] == "OCIRepository" and (not applied or "+" in applied):  # it can be switched off
-            chart = chart._replace(build=digest)
+        by_revision = wanted.get("reconcileStrategy") == "Revision"
+        by_digest = reference["kind"] == "OCIRepository" and (not applied or "+" in applied)  # it can be switched off
+        if by_revision or by_digest:
+            digest = context.pin(artifact.digest).rpartition(":")[2][:12]
+            chart = chart._replace(build=(digest,), revision_counts=by_revision)
     if not (files := wanted.get("valuesFiles")):
         return chart
     paths = [it for it in map(folder_at, files) if not wanted.get("ignoreMissingValuesFiles") or chart.tree.find(it)]
@@ -134,9 +134,8 @@ def _chart(recipe: Recipe, context: Context) -> _Chart:
 
 def _folder(holder: Recipe, tree: Tree, wanted: Object) -> str:
     """An artifact that holds one chart may have it in a folder, as a packed chart does."""
-    entries = list(tree.root.entries.values())
-    packed = not wanted.get("chart") and len(entries) == 1
-    entry = entries[0] if packed else tree.find(folder_at(wanted.get("chart") or ""))
+    entries = [] if wanted.get("chart") else list(tree.root.entries.values())
+    entry = entries[0] if len(entries) == 1 else tree.find(folder_at(wanted.get("chart") or ""))
     if entry is None or entry.mode != FOLDER:
         raise holder.fault(f"its chart, {wanted.get('chart')}, is not a folder of its source")
     return entry.path
