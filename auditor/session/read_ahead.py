@@ -54,6 +54,7 @@ class ReadAhead:
         if not self._child:
             try:
                 _read(settings, self._channel)
+                self._channel.hang_up()
             finally:
                 os._exit(0)
 
@@ -108,16 +109,16 @@ def _read(settings: Settings, channel: "_Channel") -> None:
 
 
 class _Channel:
-    """Any thread may send."""
+    """Any thread may send, and none waits for the other end, which may be busy for seconds."""
 
     def __init__(self, incoming: int, outgoing: int) -> None:
-        self._incoming, self._outgoing = open(incoming, "rb"), open(outgoing, "wb")  # noqa: SIM115
-        self._lock = threading.Lock()
+        self._incoming = open(incoming, "rb")  # noqa: SIM115
+        self._outbox: SimpleQueue[bytes] = SimpleQueue()
+        self._sender = threading.Thread(target=self._keep_sending, args=[outgoing], daemon=True)
+        self._sender.start()
 
     def send(self, message: tuple[Any, Any]) -> None:
-        with self._lock:
-            self._outgoing.write(pickle.dumps(message))
-            self._outgoing.flush()
+        self._outbox.put(pickle.dumps(message))
 
     def messages(self) -> Iterator[tuple[Any, Any]]:
         with contextlib.suppress(EOFError, pickle.UnpicklingError):  # the other end has gone
@@ -125,12 +126,19 @@ class _Channel:
                 yield pickle.load(self._incoming)
 
     def hang_up(self) -> None:
-        with self._lock, contextlib.suppress(OSError):
-            self._outgoing.close()
+        """Returns once all is sent, or the other end has gone."""
+        self._outbox.put(b"")
+        self._sender.join()
 
     def close(self) -> None:
-        self.hang_up()
         self._incoming.close()
+        self.hang_up()
+
+    def _keep_sending(self, outgoing: int) -> None:
+        with contextlib.suppress(OSError), open(outgoing, "wb") as stream:
+            while message := self._outbox.get():
+                stream.write(message)
+                stream.flush()
 
 
 class _ParentsCluster:

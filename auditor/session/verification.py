@@ -1,16 +1,12 @@
 """One audit, from start to report: of a live cluster or a snapshot, with or without a baseline."""
 
-import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-from msgspec.structs import replace
 
 from auditor.model.autoscalers import AUTOSCALER_KINDS
 from auditor.model.errors import AuditorError
 from auditor.model.objects import WORKLOAD_KINDS
-from auditor.model.report import BlindSpell, Problem, Report, moment
+from auditor.model.report import Report
 from auditor.model.settings import Settings
 from auditor.model.spec import Spec
 from auditor.model.tracker import Effect, judgement
@@ -22,10 +18,7 @@ from auditor.session.live_feed import LiveFeed
 from auditor.session.probing import ProbingSession
 from auditor.session.read_ahead import ReadAhead
 from auditor.session.reporting import read_errors
-from auditor.session.session import CATCH_UP_SECONDS, Progress, Session
-
-if TYPE_CHECKING:
-    from auditor.checks.progress import Checks
+from auditor.session.session import Progress, Session
 
 
 def verify(
@@ -55,9 +48,9 @@ def verify(
         with Session(Feed(settings, now), spec, baseline=then) as session:
             return session.report()
     if settings.state and not baseline:
-        report, waited_on = _verify_with_daemon(settings, spec, ahead, tell, None)
-        # The daemon has gone on meanwhile, and has the last word on what happened.
-        return _verify_with_daemon(settings, spec, None, tell, waited_on)[0] if waited_on else report
+        from auditor.session.with_daemon import verify_with_daemon
+
+        return verify_with_daemon(settings, spec, ahead, tell)
     tell("reading git and the cluster")
     then = _read_snapshot(baseline) if baseline else None
     with ProbingSession(LiveFeed(settings, spec, ahead=ahead), spec, baseline=then) as session:
@@ -112,41 +105,3 @@ def _read_snapshot(file: Path) -> World:
     from auditor.store import snapshot
 
     return snapshot.read(file)
-
-
-def _verify_with_daemon(
-    settings: Settings, spec: Spec | None, ahead: ReadAhead | None, tell: Progress, earlier: "Checks | None"
-) -> "tuple[Report, Checks | None]":
-    """Judges the present itself, on top of what the daemon has recorded. Also returns the checks, if it had to wait."""
-    from auditor.model.history import with_history
-    from auditor.store import control
-    from auditor.store.history import History
-    from auditor.store.journal import Journal
-
-    folder = Path(str(settings.state))
-    tell("waiting for the daemon to catch up")
-    try:
-        reply = control.ask(folder, control.Request("catch_up"), CATCH_UP_SECONDS)
-    except AuditorError as error:
-        reply = control.Reply(blind=str(error))
-    with Journal(folder) as journal:
-        stored, latest = journal.load(), History(journal).latest
-    if stored is None:
-        raise AuditorError(f"the daemon on {folder} has not stored a baseline yet")
-    recorded = stored.ledger.last_event_id
-    if ahead:  # a world older than the journal would seem to lack what has been made since
-        ahead.may_be_outdated = True
-    feed = LiveFeed(settings, spec, ahead=ahead)
-    if reply.blind:
-        feed.blind_spells.append(BlindSpell(moment(stored.alive_at), moment(time.time()), reply.blind))
-    with ProbingSession(feed, spec, baseline=stored.baseline, ledger=stored.ledger, since=stored.alive_at) as session:
-        if earlier:
-            session.audit.checks.go_on_from(earlier)
-        waited = earlier is None and session.wait(settings.timeout, tell)
-        ours = {it.name for it in session.audit.checks.entries if it.only_probes}  # the daemon never probes
-        unjudged = {name: why for name, why in reply.unjudged.items() if name not in ours}
-        report = with_history(session.audit.report(unjudged=unjudged), latest)
-    # Only the daemon numbers events, since a number is what `acknowledge` takes.
-    events = [event if event.id <= recorded else replace(event, id=0) for event in report.events]
-    errors = report.errors + ([Problem("daemon", reply.blind)] if reply.blind else [])
-    return replace(report, events=events, errors=errors), session.audit.checks if waited else None

@@ -6,6 +6,7 @@ watches replay exactly what the ledger has not seen.
 
 import contextlib
 import fcntl
+import hashlib
 import itertools
 import sqlite3
 import zlib
@@ -65,6 +66,7 @@ class Stored(NamedTuple):
     ledger: Ledger
     versions: dict[Scope, str]
     alive_at: float
+    digest: bytes  # see `Journal.digest`
 
 
 class Journal:
@@ -137,9 +139,15 @@ class Journal:
                 table.replace(dict(self._rows(section, "baseline = ?", head.baseline)))
                 table.changes.clear()
             blob = self._database.execute("SELECT snapshot FROM baselines WHERE id = ?", [head.baseline]).fetchone()
+            digest = self._digest()
         if blob is None:
             raise self._damaged("its baseline is gone")
-        return Stored(snapshot.decode(blob[0], self.path), ledger, dict(head.versions), head.alive_at)
+        return Stored(snapshot.decode(blob[0], self.path), ledger, dict(head.versions), head.alive_at, digest)
+
+    def digest(self) -> bytes:
+        """Stays the same for as long as the baseline and its ledger do."""
+        with self._transaction():
+            return self._digest()
 
     def new_ledger(self, *, grading: bool) -> Ledger:
         """Its events are numbered on from the earlier baselines'."""
@@ -221,6 +229,11 @@ class Journal:
             if event and event.severity and event.excused != "allowed":
                 self.counters[event.type, event.severity] = self.counters.get((event.type, event.severity), 0) + 1
         self._head.last_event_id = ledger.last_event_id
+
+    def _digest(self) -> bytes:
+        head, query = self._read_head(), "SELECT section, key, value FROM rows WHERE baseline = ? ORDER BY section, key"
+        rows = self._database.execute(query, [head.baseline]).fetchall()
+        return hashlib.sha256(msgspec.msgpack.encode([head.baseline, head.last_event_id, head.marks, rows])).digest()
 
     def _read_head(self) -> _Head:
         found = [head for _, head in self._rows("head", "baseline = ?", 0)]

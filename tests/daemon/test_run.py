@@ -2,6 +2,7 @@ import json
 import re
 import signal
 import urllib.error
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -119,3 +120,17 @@ def test_the_metrics_reference_matches_the_code():
     declared = {it.name: (it.labels, it.help) for it in METRICS}
     declared |= {SOURCE_UP[0]: (("source",), SOURCE_UP[1]), EVALUATION_SECONDS[0]: ((), EVALUATION_SECONDS[1])}
     assert documented == declared
+
+
+def test_verify_has_what_a_daemon_that_was_behind_records_while_it_looks(site):
+    site.deploy({"app.yaml": deployment()})
+    spec = site.write("spec.json", [objective(kind="deploy", resource_name="web", op="exists")])
+    with site.daemon("--spec", spec) as daemon, Proxy(site.plane) as proxy, ThreadPoolExecutor(1) as pool:
+        daemon.process.send_signal(signal.SIGSTOP)
+        for replicas in (0, deployment()["spec"]["replicas"]):
+            site.kubectl("scale", "deployment", "web", f"--replicas={replicas}")
+        via = proxy.kubeconfig(site.home / "via", site.plane.reader())
+        report = pool.submit(site.verify, "--spec", spec, "--state", site.state, "--kubeconfig", via)
+        eventually(lambda: any("/deployments" in it.route for it in list(proxy.seen)))
+        daemon.process.send_signal(signal.SIGCONT)
+        assert [(it["type"], it["id"]) for it in report.result()["events"]] == [("workload_stopped", 1)]
