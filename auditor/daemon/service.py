@@ -1,6 +1,7 @@
 """The daemon's life: start, wait for the cluster, work through one baseline after another, stop."""
 
 import contextlib
+import ctypes
 import gc
 import signal
 import time
@@ -19,10 +20,17 @@ from auditor.store.control import Reply, Request
 from auditor.store.journal import Journal, Stored
 
 _RETRY_SECONDS = 2
+_M_MMAP_THRESHOLD = -3
 
 
 class _Stop(BaseException):
     pass
+
+
+def _give_back_large_blocks() -> None:
+    """Left to itself, glibc keeps the room that pages of lists once took: a tenth of a large daemon's memory."""
+    with contextlib.suppress(AttributeError):
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 256 * 1024)
 
 
 class Service:
@@ -36,6 +44,7 @@ class Service:
 
     def run(self) -> None:
         """Until SIGTERM or SIGINT. Raises AuditorError if it cannot start."""
+        _give_back_large_blocks()
         with contextlib.suppress(_Stop), contextlib.ExitStack() as stack:
             for number in (signal.SIGTERM, signal.SIGINT):
                 signal.signal(number, self._on_signal)

@@ -3,6 +3,8 @@
 Both keep their JSON as bytes and decode it on demand, which takes a tenth of the memory of dictionaries.
 """
 
+from functools import lru_cache
+from sys import intern
 from typing import Any, NamedTuple
 
 import msgspec
@@ -96,7 +98,7 @@ class Live(Struct, frozen=True, array_like=True, gc=False):
     version: str
     uid: str
     resource_version: str
-    labels: Labels
+    labels: Labels  # shared: leave it as it is
     owners: tuple[Owner, ...]
     terminating: bool
     raw: Raw
@@ -124,7 +126,7 @@ class _Metadata(Struct, rename="camel", gc=False):
     namespace: str = ""
     uid: str = ""
     resource_version: str = ""
-    labels: Labels | None = None
+    labels: Raw = Raw(b"null")
     owner_references: tuple[Owner, ...] | None = None
     deletion_timestamp: str | None = None
 
@@ -138,17 +140,24 @@ class _WholeMetadata(Struct, gc=False):
 
 
 _decode_metadata = msgspec.json.Decoder(_WholeMetadata).decode
+_decode_labels = msgspec.json.Decoder(Labels | None).decode
 _decode_head = msgspec.json.Decoder(_Head).decode
+
+
+@lru_cache(maxsize=1024)
+def _labels(text: bytes) -> Labels:
+    """Shared, as the objects of one release or ReplicaSet have the same."""
+    return _decode_labels(text) or {}
 
 
 def live_from_json(raw: Raw, group: str, kind: str, version: str) -> Live:
     meta = _decode_head(raw).metadata
     return Live(
-        Key(group, kind, meta.namespace, meta.name),
+        Key(group, kind, intern(meta.namespace), meta.name),
         version,
         meta.uid,
         meta.resource_version,
-        meta.labels or {},
+        _labels(bytes(meta.labels)),
         meta.owner_references or (),
         meta.deletion_timestamp is not None,
         raw.copy(),  # or it would keep the whole response alive

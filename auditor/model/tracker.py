@@ -92,12 +92,17 @@ class _Unit:
         self.pending = False
 
 
+# Most items have one reader or a few, and a set for each would take more memory than the objects do.
+_Readers = _Unit | tuple[_Unit, ...] | dict[_Unit, None]
+_FEW = 8
+
+
 class _Family:
     """The children of one `Each`."""
 
     def __init__(self, each: Each, context: Any) -> None:
         self.judgement, self.collection, self.where, self.context = each.judgement, each.collection, each.where, context
-        self.subjects: set[Hashable] = set()
+        self.subjects: dict[Hashable, None] = {}  # half the size of a set
 
 
 class _Query(Judgement[Any, Any]):
@@ -111,8 +116,7 @@ class Tracker:
         self._units: dict[Judgement[Any, Any], dict[Hashable, _Unit]] = {}
         self._queries: dict[Callable[..., Any], _Query] = {}
         self._tables: dict[Findings[Any, Any], Table[Any, Any]] = {}
-        # Most items have one reader, and a set for each would take more memory than the objects do.
-        self._readers: dict[Hashable, dict[Hashable, _Unit | set[_Unit]]] = {}
+        self._readers: dict[Hashable, dict[Hashable, _Readers]] = {}
         self._families: dict[Hashable, set[_Family]] = {}
         self._due: list[dict[_Unit, None]] = [{} for _ in Stage]
         self._pending: set[_Unit] = set()
@@ -134,11 +138,13 @@ class Tracker:
         elif known is unit:
             return
         elif isinstance(known, _Unit):
-            items[item] = {known, unit}
+            items[item] = known, unit
         elif unit in known:
             return
+        elif isinstance(known, dict):
+            known[unit] = None
         else:
-            known.add(unit)
+            items[item] = (*known, unit) if len(known) < _FEW else dict.fromkeys((*known, unit))
         unit.reads += source, item
 
     def read_is_pending(self) -> None:
@@ -287,10 +293,10 @@ class Tracker:
     def _set_member(self, family: _Family, key: Hashable, value: Any) -> None:
         belongs = value is not None and (family.where is None or family.where(value))
         if belongs and key not in family.subjects:
-            family.subjects.add(key)
+            family.subjects[key] = None
             self._unit(family.judgement, family.context, key).keepers += 1
         elif not belongs and key in family.subjects:
-            family.subjects.remove(key)
+            del family.subjects[key]
             self.stop(Child(family.judgement, key))
 
     def _release(self, unit: _Unit) -> None:
@@ -311,8 +317,11 @@ class Tracker:
         for source, item in zip(reads, reads, strict=True):
             items = self._readers[source]
             known = items[item]
-            if isinstance(known, set) and len(known) > 1:
-                known.remove(unit)
+            if not isinstance(known, _Unit) and len(known) > 1:
+                if isinstance(known, dict):
+                    del known[unit]
+                else:
+                    items[item] = tuple(it for it in known if it is not unit)
                 continue
             del items[item]
             if not items:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from sys import intern
 from typing import Any, NamedTuple
 
 import msgspec
@@ -120,7 +121,7 @@ def _manifest(body: dict[str, Any], file: str, line: int, default_namespace: str
         if (api_version or capitalised) and dig(metadata, "name"):
             raise ValueError(f"an object has no {'kind' if api_version else 'apiVersion'}")
         return None
-    group, _, version = api_version.rpartition("/")
+    group, _, version = map(intern, api_version.rpartition("/"))
     if _TOOL_GROUPS.fullmatch(group or version) or (api_version, kind) in _TOOL_KINDS:
         return None
     if metadata is None and not _BUILT_IN.fullmatch(api_version) and "spec" not in body:

@@ -50,6 +50,7 @@ class _Member(NamedTuple):
     ready: bool = False
 
 
+_PASSES = Verdicts()  # shared, since even an empty set takes 200 bytes
 FACTS = Findings[Key, Facts]()
 LACKS_OPA = Findings[Key, bool](lambda *_: True)
 _UNPLACED = Findings[Key, Unread](lambda key, _: key.namespace)
@@ -129,7 +130,8 @@ def verdicts_on(view: View, key: Key) -> Verdicts:
         return Verdicts(unknown=frozenset(view.ask(rulebook.rules_in, key.namespace)))
     found = rulebook.evaluate(view, live.body(), key.namespace, confidential=live.withheld).items()
     fails, unknown, skips = (frozenset(id for id, it in found if it.result == of) for of in ("fail", "unknown", "skip"))
-    return Verdicts(fails, unknown, skips, any(it.cause == "no_opa" for _, it in found))
+    verdicts = Verdicts(fails, unknown, skips, any(it.cause == "no_opa" for _, it in found))
+    return _PASSES if verdicts == _PASSES else verdicts
 
 
 @judgement()
