@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import shutil
+import statistics
 import subprocess
 from pathlib import Path
 
@@ -47,7 +48,8 @@ def measure(plane, home):
     peer = "`helm template` into `kubectl diff`", seconds(template_and_diff, RUNS)
     in_turn = itertools.cycle(charts)
     cold = sorted(after(lambda: shutil.rmtree(cache, ignore_errors=True), RUNS))[RUNS // 2]
-    changed = after(lambda: change(next(in_turn)), len(charts))
+    rounds = [after(lambda: change(next(in_turn)), len(charts)) for _ in range(3)]
+    changed = [statistics.median(of_chart) for of_chart in zip(*rounds, strict=True)]
     for what, ours, least in (
         (f"{len(charts)} charts of {count} objects, with an empty cache", cold, 2.5),
         ("The same commit again", seconds(audit, RUNS), 5),

@@ -131,6 +131,6 @@ def test_verify_has_what_a_daemon_that_was_behind_records_while_it_looks(site):
             site.kubectl("scale", "deployment", "web", f"--replicas={replicas}")
         via = proxy.kubeconfig(site.home / "via", site.plane.reader())
         report = pool.submit(site.verify, "--spec", spec, "--state", site.state, "--kubeconfig", via)
-        eventually(lambda: any("/deployments" in it.route for it in list(proxy.seen)))
+        eventually(lambda: any("/deployments" in route for _, route, _ in list(proxy.seen)))
         daemon.process.send_signal(signal.SIGCONT)
         assert [(it["type"], it["id"]) for it in report.result()["events"]] == [("workload_stopped", 1)]
