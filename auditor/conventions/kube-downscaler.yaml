@@ -14,10 +14,12 @@ rules:
       cel.bind(notes, own.?annotations.orValue({}),
         [notes, wider].exists(side, side.exists(it, it.matches('^downscaler/(uptime|downtime|downscale-period)$')))
         && [notes, wider].all(side, side[?'downscaler/exclude'].orValue('') != 'true')
-        && [now, now - 300.0].exists(at,
-          !during(at, notes[?'downscaler/uptime'].or(wider[?'downscaler/uptime']).orValue('always'))
-          || during(at, notes[?'downscaler/downtime'].or(wider[?'downscaler/downtime']).orValue('never'))
-          || [notes, wider].exists(side, 'downscaler/downscale-period' in side))
+        && cel.bind(down, notes[?'downscaler/downscale-period'].or(wider[?'downscaler/downscale-period']).orValue('never'),
+        cel.bind(up, notes[?'downscaler/upscale-period'].or(wider[?'downscaler/upscale-period']).orValue('never'),
+        [now, now - 300.0].exists(at, down != 'never' || up != 'never'
+          ? last_in(at, down) > 0.0 && last_in(at, down) >= last_in(at, up)
+          : !during(at, notes[?'downscaler/uptime'].or(wider[?'downscaler/uptime']).orValue('always'))
+          || during(at, notes[?'downscaler/downtime'].or(wider[?'downscaler/downtime']).orValue('never')))))
         && (path[0] == 'metadata' || live == int(
           notes[?'downscaler/downtime-replicas'].or(wider[?'downscaler/downtime-replicas']).orValue('0'))))))
   - name: namespace-downtime

@@ -33,7 +33,7 @@ def _environment() -> Any:
     from cel_expr_python import cel  # few audits reach a condition
     from cel_expr_python.ext import ext_bindings, ext_optional, ext_strings
 
-    from auditor.model.schedules import during, latest
+    from auditor.model.schedules import during, last_in, latest
 
     anything, number, text = cel.Type.DYN, cel.Type.DOUBLE, cel.Type.STRING
     functions = [
@@ -42,6 +42,7 @@ def _environment() -> Any:
             ("amount", _amount, [anything], number),
             ("json", json.loads, [text], anything),
             ("during", during, [number, text], cel.Type.BOOL),
+            ("last_in", last_in, [number, text], number),
             ("latest", latest, [number, text, text, text], number),
         )
     ]

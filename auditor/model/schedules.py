@@ -5,13 +5,20 @@ from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 _DAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
+_MOMENT = 0.001  # a weekly period stops short of its end
 _WEEKLY = re.compile(r"(\w{3}-\w{3}) (\d\d:\d\d)-(\d\d:\d\d)(?: (\S+))?")
 _ONCE = re.compile(r"(.{25})-(.{25})")
 
 
 def during(now: float, periods: str) -> bool:
     """`always`, `never`, or a list of `Mon-Fri 08:00-20:00 Europe/Berlin` and of `START-END` in ISO 8601."""
-    return any(_is_within(now, period.strip()) for period in periods.split(","))
+    return last_in(now, periods) == now
+
+
+def last_in(now: float, periods: str) -> float:
+    """The last moment up to now that is in one of the periods, or 0."""
+    spans = (span for period in periods.split(",") for span in _spans(now, period.strip()))
+    return max((min(now, last) for first, last in spans if first <= min(now, last)), default=0.0)
 
 
 def latest(now: float, weekdays: str, time: str, zone: str) -> float:
@@ -24,17 +31,20 @@ def latest(now: float, weekdays: str, time: str, zone: str) -> float:
     return max(it for it in moments if it <= now)
 
 
-def _is_within(now: float, period: str) -> bool:
+def _spans(now: float, period: str) -> list[tuple[float, float]]:
+    """The first and last moment of each time that it has come round in the past week."""
     if weekly := _WEEKLY.fullmatch(period):
         days, start, end, zone = weekly.groups("UTC")
-        local = datetime.fromtimestamp(now, ZoneInfo(zone))
-        return local.isoweekday() % 7 in _weekdays(days) and start <= f"{local:%H:%M}" < end
+        midnight = datetime.fromtimestamp(now, ZoneInfo(zone)).replace(hour=0, minute=0, second=0, microsecond=0)
+        dates = (date for back in range(8) if (date := midnight - timedelta(back)).isoweekday() % 7 in _weekdays(days))
+        begins, ends = (timedelta(hours=int(it[:2]), minutes=int(it[3:])) for it in (start, end))
+        return [((date + begins).timestamp(), (date + ends).timestamp() - _MOMENT) for date in dates]
     if once := _ONCE.fullmatch(period):
         first, last = (datetime.fromisoformat(it).timestamp() for it in once.groups())
-        return first <= now <= last
+        return [(first, last)]
     if period.lower() not in ("always", "never"):
         raise ValueError("not a period")
-    return period.lower() == "always"
+    return [(0, now)] if period.lower() == "always" else []
 
 
 def _weekdays(text: str) -> set[int]:

@@ -48,6 +48,15 @@ def test_the_downscalers_hours(time, asleep):
 
 
 @pytest.mark.parametrize(("time", "asleep"), HOURS)
+def test_a_downscale_period_holds_until_an_upscale_period(time, asleep):
+    periods = {
+        "downscaler/downscale-period": "Mon-Fri 20:00-20:30 Europe/Rome",
+        "downscaler/upscale-period": "Mon-Fri 08:00-08:30 Europe/Rome",
+    }
+    assert explanation(time, periods) == ("kube-downscaler/downtime" if asleep else None)
+
+
+@pytest.mark.parametrize(("time", "asleep"), HOURS)
 def test_kube_greens_hours(time, asleep):
     head = {"apiVersion": "kube-green.com/v1", "kind": "SleepInfo", "metadata": {"name": "nights", "namespace": "shop"}}
     spec = {"weekdays": "1-5", "sleepAt": "20:00", "wakeUpAt": "08:00", "timeZone": "Europe/Rome"}
