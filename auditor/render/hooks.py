@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from auditor.model.manifests import Manifest
 from auditor.model.objects import dig
 
 # For each tool: the annotation, the events of every deployment, and the policy that removes a hook that went well.
@@ -23,6 +24,12 @@ def is_passing_hook(body: dict[str, Any]) -> bool:
             runs_once = body.get("kind") in ("Job", "Pod") or not dig(body, "metadata", "name")
             return removed or runs_once or not lasting_events & _listed(annotations, name)
     return False
+
+
+def is_lasting_helm_hook(manifest: Manifest) -> bool:
+    if manifest.hook or b'"helm.sh/hook"' not in bytes(manifest.raw):
+        return False
+    return bool(dig(manifest.body(), "metadata", "annotations", "helm.sh/hook"))
 
 
 def is_test(body: dict[str, Any]) -> bool:

@@ -4,7 +4,7 @@ import hashlib
 
 import pytest
 
-from auditor.model.objects import SECRET, Unread
+from auditor.model.objects import SECRET, Unread, decode_object
 from auditor.model.remotes import Remote
 from tests.apps.fleet import (
     ORIGIN,
@@ -268,3 +268,24 @@ def test_a_release_takes_its_chart_from_an_oci_repository(repo, server, inline):
     assert found.revisions == ("1.2.0",)
     needed = ["Secret/login", *["OCIRepository/flux-system-cart"] * inline]
     assert [f"{it.kind}/{it.name}" for it in found.live_inputs] == needed
+
+
+@pytest.mark.parametrize(
+    ("strategy", "right"), [("nohooks", {"written"}), ("combined", {"patched"}), (None, {"written", "patched"})]
+)
+def test_whether_a_hook_is_post_rendered(repo, strategy, right):
+    hook = config_map("hook", state="written")
+    hook["metadata"]["annotations"] = {"helm.sh/hook": "pre-install"}
+    patch = {"target": {"kind": "ConfigMap"}, "patch": "- {op: add, path: /data/state, value: patched}"}
+    spec = {"postRenderers": [{"kustomize": {"patches": [patch]}}], "commonMetadata": {"labels": {"team": "a"}}}
+    shop = release("shop", **spec, postRenderStrategy=strategy)
+    checkout = Fleet(repo, CHART | {"charts/shop/templates/hook.yaml": hook, "cluster/shop.yaml": shop}).read()
+    assert not checkout.problems
+    found = objects_of(checkout, "shop")
+
+    def states(manifest):
+        bodies = map(decode_object, (manifest.raw, *manifest.variants))
+        return {(it["data"]["state"], "team" in it["metadata"].get("labels", {})) for it in bodies}
+
+    assert states(found["hook"]) == {(it, it == "patched") for it in right}
+    assert states(found["shop-settings"]) == {("patched", True)}

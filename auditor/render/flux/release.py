@@ -2,8 +2,11 @@
 
 import hashlib
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
+from itertools import filterfalse
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from auditor.apps.flux import applied_revision, chart_of, has_inline_source, release_mark
 from auditor.model.manifests import Manifest
@@ -19,6 +22,7 @@ from auditor.render.flux.finishing import (
 from auditor.render.flux.sources import fetch, find_source, origins_of, reported_by
 from auditor.render.flux.values import release_values
 from auditor.render.helm import Release
+from auditor.render.hooks import is_lasting_helm_hook
 from auditor.render.marks import has_marks
 from auditor.render.recipes import Context, Origin, Recipe, Rendered, folder_at
 from auditor.render.values import merge_values
@@ -69,17 +73,45 @@ def render(recipe: Recipe, context: Context) -> Rendered:
             hooks=not install.get("disableHooks"),
             post_render=tuple(it["kustomize"] for it in spec.get("postRenderers") or () if it.get("kustomize")),
         )
-        parsed = context.renderer.chart(chart.tree, chart.folder, release, cluster)
-    manifests = [relocated(_finished(it, recipe, context), chart.audited_file) for it in parsed.manifests]
+        rendered = partial(context.renderer.chart, chart.tree, chart.folder, cluster=cluster)
+        parsed = rendered(release)
+        manifests = [_post_rendered(it, recipe) for it in parsed.manifests]
+        strategy = spec.get("postRenderStrategy")
+        if strategy in (None, "nohooks") and any(map(is_lasting_helm_hook, manifests)):
+            hooks = filter(is_lasting_helm_hook, rendered(release._replace(post_render=())).manifests)
+            manifests = _with_hooks_as_written(manifests, list(hooks), or_post_rendered=strategy is None)
+    rules = dig(spec, "driftDetection", "ignore")
+    manifests = [it if _is_applied_first(it) else with_ignore_rules(it, rules, context) for it in manifests]
+    manifests = [relocated(it, chart.audited_file) for it in manifests]
     problems = [relocated_problem(it, chart.audited_file) for it in parsed.problems]
     return Rendered(manifests, problems, (version if chart.revision_counts else own,))
 
 
-def _finished(manifest: Manifest, recipe: Recipe, context: Context) -> Manifest:
-    spec = recipe.body["spec"]
-    if manifest.key.type == CRD and "/templates/" not in f"/{manifest.file}":  # applied as it is, before the release
-        return manifest
-    return with_ignore_rules(with_common_metadata(manifest, recipe), dig(spec, "driftDetection", "ignore"), context)
+def _is_applied_first(manifest: Manifest) -> bool:
+    """As it is, and before the release."""
+    return manifest.key.type == CRD and "/templates/" not in f"/{manifest.file}"
+
+
+def _post_rendered(manifest: Manifest, recipe: Recipe) -> Manifest:
+    return manifest if _is_applied_first(manifest) else with_common_metadata(manifest, recipe)
+
+
+def _with_hooks_as_written(
+    manifests: list[Manifest], hooks: list[Manifest], *, or_post_rendered: bool
+) -> list[Manifest]:
+    """Helm 3 post-renders no hook, and Helm 4 each. Unless the release chooses, the controller's version does."""
+    if not or_post_rendered:
+        return [*filterfalse(is_lasting_helm_hook, manifests), *hooks]
+    written = {it.key: it for it in hooks}
+
+    def either(manifest: Manifest) -> Manifest:
+        hook = written.get(manifest.key)
+        if hook is None or hook.raw == manifest.raw or hook.wildcard != manifest.wildcard:
+            return manifest
+        hidden = tuple(dict.fromkeys((*manifest.hidden, *hook.hidden)))
+        return replace(manifest, variants=(*manifest.variants, hook.raw, *hook.variants), hidden=hidden)
+
+    return list(map(either, manifests))
 
 
 def _release(recipe: Recipe) -> tuple[str, str]:
