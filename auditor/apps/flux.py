@@ -53,8 +53,7 @@ def chart_of(release: Key, body: Object) -> Key:
     return Key(SOURCE_GROUP, kind, namespace, _source_name(release))
 
 
-def is_made_for(app: Key, source: Key) -> bool:
-    """Such a source changes and goes with its release."""
+def may_be_made_for(app: Key, source: Key) -> bool:
     return (
         app.type == HELM_RELEASE and source.kind in ("HelmChart", "OCIRepository") and source.name == _source_name(app)
     )

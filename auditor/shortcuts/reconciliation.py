@@ -29,8 +29,16 @@ _CONTROLLERS = re.compile(
 def given_apps(view: View, _: None) -> frozenset[Key]:
     """The baseline's apps, and Flux's sources."""
     world = view.baseline or view.world
+
+    def is_made_for(app: Key, source: Key) -> bool:
+        """Such a source changes and goes with its release. One that a `chartRef` names may have the same name."""
+        if not flux.may_be_made_for(app, source):
+            return False
+        release = world.declared.get(app) or world.cluster.get(app)
+        return isinstance(release, Unread) or not (release and dig(release.body(), "spec", "chartRef"))
+
     apps = [it for it in (world.git.checkout.apps if world.git.checkout else ()) if it.key and it.status != "ignored"]
-    inputs = (key for app in apps for key in app.live_inputs if app.key and not flux.is_made_for(app.key, key))
+    inputs = (key for app in apps for key in app.live_inputs if app.key and not is_made_for(app.key, key))
     others = (*inputs, *(world.declared.rows if apps else ()))
     return frozenset(
         [*(app.key for app in apps if app.key), *(key for key in others if key.group == flux.SOURCE_GROUP)]

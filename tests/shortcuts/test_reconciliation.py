@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from auditor.apps import APP_KINDS
 from auditor.apps.flux import needs_of
 from auditor.model.apps import App, app_id
+from auditor.model.objects import Key, dig
 from tests.apps.test_live import IN_SYNC, SHOP, WEB, flux_plane, site  # noqa: F401
 from tests.git.conftest import renderers  # noqa: F401
 from tests.shortcuts.story import Story, workload
@@ -28,12 +29,17 @@ ARGO = named("argoproj.io/v1", "Application", "app", source=PLACE, syncPolicy={"
 CONTROLLERS = {"Kustomization": "kustomize-controller", "Application": "argocd-application-controller"}
 
 
+def named_sources(app):
+    name = dig(app.body(), "spec", "chartRef", "name")
+    return [Key("source.toolkit.fluxcd.io", "OCIRepository", app.key.namespace, name)] if name else []
+
+
 class Deployed(Story):
     served = (*APP_KINDS, ("source.toolkit.fluxcd.io", "GitRepository"), ("source.toolkit.fluxcd.io", "OCIRepository"))
 
     def checkout(self, plain):
         apps = [
-            App(id=app_id(it.key), key=it.key, live_inputs=tuple(needs_of(it.key, it.body())))
+            App(id=app_id(it.key), key=it.key, live_inputs=(*needs_of(it.key, it.body()), *named_sources(it)))
             for it in plain.manifests
             if it.key.type in APP_KINDS
         ]
@@ -106,6 +112,14 @@ def test_the_source_that_is_made_for_a_release_may_follow_git():
     assert events(upgraded(commit=False)) == ["reconciliation_disabled app"]
     assert events(upgraded(commit=True)) == []
     assert events(upgraded(commit=True).delete("app", git=True).delete("shop-app", git=False)) == []
+
+
+def test_a_source_that_a_release_only_names_is_guarded_whatever_it_is_called():
+    release = named("helm.toolkit.fluxcd.io/v2", "HelmRelease", "app", chartRef={"name": "shop-app"})
+    source = named("source.toolkit.fluxcd.io/v1", "OCIRepository", "shop-app", ref={"tag": "1"})
+    root = FLUX | {"metadata": {"name": "root", "namespace": "shop"}}
+    shop = Deployed(workload("cart"), root, release, undeclared=[source], settings=NO_GRACE)
+    assert events(shop.set("shop-app", ref={"tag": "2"}, commit=False)) == ["reconciliation_disabled shop-app"]
 
 
 def test_the_safeguard_is_there_only_where_the_baseline_has_an_app():
