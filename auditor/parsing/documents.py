@@ -163,7 +163,7 @@ def _build(next_event: Any, lines: Lines | None) -> Iterator[Document]:
     container: Any = None
     key: Any = _NO_KEY
     value: Any
-    while (event := next_event()) is not None:
+    for event in iter(next_event, None):
         kind = type(event)
         if kind is scalar:
             if event.tag is not None:

@@ -68,10 +68,13 @@ class _Basis:
 class CheckoutReader:
     """Reads the ref again and again. What has not changed yields the very same Manifest objects, or Checkout."""
 
-    def __init__(self, settings: Settings, base: str | None = None) -> None:
-        """An app that follows the branch `base` is taken to follow the audited commit."""
+    def __init__(self, settings: Settings, base: str | None = None, *, once: bool = False) -> None:
+        """An app that follows the branch `base` is taken to follow the audited commit.
+
+        One that reads only `once` keeps parsed files on disk, as it cannot keep them in memory.
+        """
         assert settings.repo is not None
-        self._settings, self._base = settings, base
+        self._settings, self._base, self._once = settings, base, once
         self._selection = Selection(settings)
         self._root: Folder | None = None
         self._files: Files = {}
@@ -170,7 +173,9 @@ class CheckoutReader:
             return self._renderer
 
         cluster = partial(basis.observe, capabilities)
-        sources = SourceReader(tip.commit, tree, settings, selection, renderer, cluster, self._files, preview)
+        sources = SourceReader(
+            tip.commit, tree, settings, selection, renderer, cluster, self._files, preview, self._once
+        )
         desired = sources.read()
         if any(map(is_app, desired.manifests)):
             from auditor.render.apps.following import from_sources

@@ -16,8 +16,9 @@ from auditor.model.report import Problem
 from auditor.model.settings import Settings, any_glob
 from auditor.render.layout import CHART_FILE, Selection, kustomization_in
 from auditor.render.live import Capabilities
-from auditor.render.manifests import Parsed, parse_manifests
+from auditor.render.manifests import Parsed
 from auditor.render.parts import Part, find_parts, unnamed_chart
+from auditor.render.plain import PlainFiles
 from auditor.sources.tree import FOLDER, Entry, Tree, Unreadable, join, within
 from auditor.sources.urls import split_url
 
@@ -60,6 +61,7 @@ class SourceReader:
     capabilities: Callable[[], Capabilities | Unread]
     files: Files  # those parsed last time; then this time's
     preview: Preview | None = None
+    stores_files: bool = False
 
     def read(self, claimed: Collection[str] = ()) -> Desired:
         """Without the `claimed` folders, which apps render."""
@@ -76,9 +78,8 @@ class SourceReader:
 
 
 class _Pass:
-    def __init__(self, reader: SourceReader, claimed: Collection[str], *, previews: bool = True) -> None:
-        self._preview = reader.preview if previews else None
-        self._reader, self._tree, self._claimed = reader, reader.tree, claimed
+    def __init__(self, reader: SourceReader, claimed: Collection[str]) -> None:
+        self._reader, self._tree, self._preview, self._claimed = reader, reader.tree, reader.preview, claimed
         self._desired = Desired()
         self._unread: list[Unreadable] = []
         self._taken: dict[str, set[Entry | str]] = {}  # files and kustomizations, by default namespace
@@ -158,11 +159,9 @@ class _Pass:
             taken = {path for inputs in (*found, *named) for path in inputs.files}
             self._repeats += sum(entry.path in taken for entry in files)
             files = [entry for entry in files if entry.path not in taken]
-        if (preview := self._reader.preview) and (stride := len(files) // _SAMPLED_FILES) > 4:
-            sample = _Pass(self._reader, (), previews=False)
-            sample._app = self._app
-            sample._parse(files[::stride], part, expected=False)
-            preview(sample._desired.manifests, stride)
+        if self._preview and (stride := len(files) // _SAMPLED_FILES) > 4:
+            sample = self._plain_files(part, expected=False).parse(files[::stride])
+            self._preview([it for parsed in sample if isinstance(parsed, Parsed) for it in parsed.manifests], stride)
         self._parse(files, part, expected=False)
 
     def _claimed_kustomizations(self, part: Part) -> list[Entry]:
@@ -256,22 +255,22 @@ class _Pass:
             self._desired.manifests,
             self._desired.problems,
         )
-        previewed = len(manifests)
+        store = self._reader.settings.git if self._reader.stores_files else None
+        unparsed = list(dict.fromkeys(it for it in entries if it not in before and it not in taken))
+        coming = zip(unparsed, self._plain_files(part, expected=expected).parse(unparsed, store), strict=True)
+        new, previewed = dict[Entry, Parsed | Unreadable](), len(manifests)
         for entry in entries:
-            if self._preview and len(manifests) >= previewed + _PREVIEWED_AT_ONCE:
-                self._preview(manifests[previewed:], 1)
-                previewed = len(manifests)
             if entry in taken:
                 self._repeats += 1
                 continue
-            parsed = before.get(entry)
-            if parsed is None:
-                try:
-                    parsed = parse_manifests(self._tree.read(entry), entry.path, namespace, expected=expected)
-                except Unreadable as error:
-                    self._unread.append(error)
-                    continue
-                parsed.manifests[:] = [replace(it, app=app) for it in parsed.manifests]
+            if self._preview and len(manifests) >= previewed + _PREVIEWED_AT_ONCE:
+                self._preview(manifests[previewed:], 1)
+                previewed = len(manifests)
+            while (parsed := before.get(entry) or new.get(entry)) is None:
+                new.update([next(coming)])
+            if isinstance(parsed, Unreadable):
+                self._unread.append(parsed)
+                continue
             taken.add(entry)
             now[entry] = parsed
             manifests += parsed.manifests
@@ -279,6 +278,9 @@ class _Pass:
             if len(manifests) + len(problems) > MAX_OBJECTS:
                 message = f"the files after this one are not read: the limit is {MAX_OBJECTS:,} objects"
                 raise Unreadable(message, entry.path)
+
+    def _plain_files(self, part: Part, *, expected: bool) -> PlainFiles:
+        return PlainFiles(self._tree, self._app.id, part.source.namespace or "", expected=expected)
 
     def _add(self, parsed: Parsed) -> None:
         self._desired.manifests += [

@@ -71,7 +71,7 @@ class Renderer:
                 return render_marked(release, steady)
             programs = [helm(chart.subject), *([kustomize(chart.subject)] if release.post_render else [])]
             inputs = [chart.subject, chart.identity, release, cluster, [it.identity for it in programs]]
-            return self._stored.get(inputs, lambda: steady(release))
+            return self._stored.get(inputs, lambda: steady(release), Parsed)
 
         return self._results.get((chart.identity, _digest(release), cluster), render)
 
@@ -175,7 +175,7 @@ class Renderer:
                 return steady()
             programs = [it.identity for it in (kustomize(subject), *([helm(subject)] if charts else []))]
             releases = [(it.chart.identity, it.release, it.capabilities(cluster)) for it in charts]
-            return self._stored.get([job.inputs(), releases, programs], steady)
+            return self._stored.get([job.inputs(), releases, programs], steady, Parsed)
 
         files = tuple(inputs.files.values()), tuple(inputs.links.items()), original.find(subject)
         inflated = tuple((it.chart.identity, _digest(it.release)) for it in charts)

@@ -97,7 +97,7 @@ def _read(settings: Settings, channel: "_Channel") -> None:
             channel.send(("preview", msgspec.json.encode((manifests, stride))))
 
     live = _ParentsCluster(channel)
-    with contextlib.closing(CheckoutReader(settings)) as reader:
+    with contextlib.closing(CheckoutReader(settings, once=True)) as reader:
         checkout = reader.read(None, preview)  # plain manifests need not wait for the cluster
         if checkout is None or needs_cluster(settings, live):
             import auditor.render.renderer  # noqa: F401  # while the parent is not ready to answer

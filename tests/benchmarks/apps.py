@@ -62,14 +62,15 @@ def _commits(repo, flags):
     with Daemon(*flags) as daemon:
         for what, app, name, objects in cases:
             file = repo.path / f"apps/{app}/live/{name}"
-            peer = "auditor's render of that app alone", statistics.median(_render(repo, app) for _ in range(9))
-            text, times = file.read_text(), []
-            for number in range(9):
+            text, times, renders = file.read_text(), [], []
+            for number in range(15):
+                renders.append(_render(repo, app))
                 for drifted, replicas in ((objects, 10 + number), (0, 9)):
                     file.write_text(text.replace(": 9\n", f": {replicas}\n"))
                     repo.git("commit", "-qm", "Scale", file)
                     times.append(until(daemon, f'auditor_objects{{status="drifted"}} {drifted}.0'))
                     time.sleep(0.2)
+            peer = "auditor's render of that app alone", statistics.median(renders)
             ours = statistics.median(times[::2])  # the way back is cached
             row(f"Daemon: commit to `/metrics`, with {what} changed", ours, peer)
             holds(f"A commit that changes {what}", ours / peer[1], "times its render", at_most=1.5)

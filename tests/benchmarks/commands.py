@@ -1,6 +1,9 @@
 """The commands that run once, on a fleet."""
 
 import json
+import os
+import shutil
+import statistics
 
 from auditor.report import FORMATS
 from tests.benchmarks.fleet import fleet_files, place_of
@@ -29,6 +32,7 @@ def measure(plane, repo, applications, kustomize):
     plain = "`verify --repo`", ours
     row("`verify --repo`", ours, ("`kubectl diff`", diff))
     row("`verify --repo`", ours, get_all)
+    row("The same with an empty cache", statistics.median(_cold(flags) for _ in range(3)), ("`kubectl diff`", diff))
     if least := _TIMES_FASTER.get(applications * 3):
         holds("`verify --repo` beside `kubectl diff`", diff / ours, "times as fast", at_least=least)
 
@@ -71,3 +75,8 @@ def measure(plane, repo, applications, kustomize):
         row("A Kustomize source", auditor("verify", *built, runs=1), peer)
         row("The same commit again", auditor("verify", *built), peer)
     return get_all, one_get
+
+
+def _cold(flags):
+    shutil.rmtree(os.environ["AUDITOR_CACHE_HOME"], ignore_errors=True)
+    return auditor("verify", *flags, "-o", "json", runs=1)

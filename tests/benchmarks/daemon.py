@@ -8,7 +8,7 @@ from pathlib import Path
 
 from auditor import verify, watch
 from tests.benchmarks.fleet import fleet_files, objects_in
-from tests.benchmarks.timing import auditor, row, seconds
+from tests.benchmarks.timing import auditor, holds, row, seconds
 from tests.support.api import Api
 from tests.support.product import Daemon, http_get
 
@@ -64,7 +64,10 @@ def measure(plane, repo, applications, get_all, one_get):
         row("Daemon: edit to `/metrics`", statistics.median(edits), one_get)
         row("Daemon: commit to `/metrics`", statistics.median(commits), one_get)
         row("Daemon: a scrape", seconds(lambda: http_get(f"{daemon.url}/metrics"), 21), one_get)
-        row("`verify --state`", auditor("verify", *flags, runs=3), get_all)
+        with_state, without = (auditor("verify", *it, runs=3) for it in (flags, flags[:-2]))
+        row("`verify --state`", with_state, ("`verify`", without))
+        if applications <= 1000:
+            holds("`verify --state` beyond `verify`", with_state - without, "s", at_most=1.1)
 
         def churn(deployment):
             for more in (1, 2) * (1000 // len(deployments)) + (1,):
