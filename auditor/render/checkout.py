@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, overload
 
 import pygit2
+from msgspec.structs import replace
 
 from auditor.apps import is_app
 from auditor.model.checkout import Checkout, Tip
@@ -17,7 +18,7 @@ from auditor.model.remotes import is_url
 from auditor.model.settings import Settings
 from auditor.render.configured import Desired, Files, Preview, SourceReader
 from auditor.render.layout import Selection
-from auditor.render.live import LiveCluster, capabilities, needs_cluster
+from auditor.render.live import LiveCluster, capabilities, left_out, needs_cluster
 from auditor.render.names import give_live_names
 from auditor.sources.memo import Memo
 from auditor.sources.repository import Unavailable, open_repository, resolve
@@ -194,10 +195,11 @@ class CheckoutReader:
         from auditor.render.recipes import Commit
 
         namespace = basis.observe(lambda live: live.namespace)
+        settings = replace(self._settings, leave_out=basis.observe(partial(left_out, self._settings)))
         basis.revisions = Revisions(self._settings, repository, Commit(tree, tip.commit, ""), self._base, self._remotes)
         basis.outcomes = Outcomes(self._kept, basis.revisions, basis.observe)
         tools = self._remotes, self._renderer, preview, self._made, basis.outcomes
-        return Shared(self._settings, namespace, basis.observe, basis.revisions, *tools)
+        return Shared(settings, namespace, basis.observe, basis.revisions, *tools)
 
     def _checkout(self, tip: Tip, desired: Desired) -> Checkout:
         before = self._last[0] if self._last else Checkout(tip)

@@ -2,10 +2,13 @@
 
 from typing import NamedTuple, Protocol
 
+from msgspec.structs import replace
+
 from auditor.apps import APP_KINDS
 from auditor.model.discovery import Discovery
+from auditor.model.kind_names import with_kinds_resolved
 from auditor.model.objects import Key, Kind, Live, Unread, api_version
-from auditor.model.settings import Settings
+from auditor.model.settings import LeaveOut, Settings
 
 
 class LiveCluster(Protocol):
@@ -41,10 +44,21 @@ def capabilities(live: LiveCluster) -> Capabilities | Unread:
     return Capabilities(version, tuple(sorted(apis)), live.namespace)
 
 
+def left_out(settings: Settings, live: LiveCluster) -> LeaveOut:
+    """With each kind under its own name, since it may be spelled as `secrets`."""
+    return (
+        with_kinds_resolved(settings, live.discovery(), ())[0].leave_out
+        if settings.leave_out.kinds
+        else settings.leave_out
+    )
+
+
 def live_apps(settings: Settings, live: LiveCluster) -> list[Live | Unread]:
     """Those that may be roots. With no right to list a kind, the tree is read as if the cluster had none of it."""
     apps: list[Live | Unread] = []
-    for kind in () if settings.sources else filter(settings.covers_kind, APP_KINDS):
+    if settings.sources:
+        return apps
+    for kind in filter(replace(settings, leave_out=left_out(settings, live)).covers_kind, APP_KINDS):
         listings = [live.list(kind)]
         if isinstance(listings[0], Unread) and listings[0].forbidden:
             listings = [live.list(kind, it) for it in settings.namespaces_to_list if it]

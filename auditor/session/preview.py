@@ -1,5 +1,6 @@
 """Puts the wait for the first commit to use: what it has given so far is fetched, and then compared."""
 
+from auditor.model.kind_names import with_kinds_resolved
 from auditor.model.listings import Scope, Versioned
 from auditor.model.manifests import Manifest
 from auditor.model.objects import Key
@@ -15,7 +16,8 @@ class Preview:
     """
 
     def __init__(self, world: World, settings: Settings, fetcher: ClusterFetcher) -> None:
-        self._world, self._settings, self._fetcher = world, settings, fetcher
+        self._world, self._fetcher = world, fetcher
+        self._settings, _ = with_kinds_resolved(settings, world.cluster.discovery, ())
         self._waiting: dict[Versioned, list[Key]] = {}
         self._manifests: dict[Key, Manifest] = {}
         self._tried: dict[Versioned, int] = {}  # with how many objects

@@ -4,8 +4,10 @@ import hashlib
 
 import pytest
 
+from auditor.model.discovery import Discovery, Resource
 from auditor.model.objects import SECRET, Unread, decode_object
 from auditor.model.remotes import Remote
+from auditor.model.settings import LeaveOut
 from tests.apps.fleet import (
     ORIGIN,
     SYNC,
@@ -289,3 +291,14 @@ def test_whether_a_hook_is_post_rendered(repo, strategy, right):
 
     assert states(found["hook"]) == {(it, it == "patched") for it in right}
     assert states(found["shop-settings"]) == {("patched", True)}
+
+
+@pytest.mark.parametrize("spelling", ["Secret", "secrets"])
+def test_no_secret_is_read_if_the_kind_is_left_out(repo, spelling):
+    shop = kustomization("shop", postBuild={"substituteFrom": [{"kind": "Secret", "name": "login"}]})
+    files = {"cluster/shop.yaml": shop, "shop/words.yaml": config_map("words", word="is ${WORD}")}
+    fleet = Fleet(repo, files, leave_out=LeaveOut(kinds=(spelling,)))
+    fleet.cluster.put(secret("login", WORD=MARKER))
+    fleet.cluster.discovery = lambda: Discovery([Resource("", "v1", "Secret", "secrets", True)])
+    words = objects_of(fleet.read(), "shop")["words"]
+    assert words.body()["data"] == {"word": f"is {words.wildcard}"}

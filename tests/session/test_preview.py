@@ -4,6 +4,7 @@ import pytest
 
 from tests.benchmarks.fleet import load
 from tests.support.objects import config_map
+from tests.support.proxy import Proxy
 
 COUNT = 300
 ALL = {f"settings-{number:03}": str(number) for number in range(COUNT)}
@@ -40,3 +41,11 @@ def test_the_whole_commit_has_the_last_word(large, tmp_path, monkeypatch):
     large.repo.commit({"z.yaml": None, "settings-100.yaml": "version https://git-lfs.github.com/spec/v1\n"})
     report = large.verify()
     assert ([it["file"] for it in report["errors"]], len(report["objects"])) == (["settings-100.yaml"], COUNT)
+
+
+def test_a_kind_that_is_left_out_is_not_read_ahead_however_it_is_spelled(large):
+    config = large.write("auditor.yaml", {"leave_out": {"kinds": ["cm"]}})
+    with Proxy(large.plane) as proxy:
+        via = proxy.kubeconfig(large.home / "via", large.plane.reader())
+        assert large.verify("--config", config, "--kubeconfig", via)["summary"]["ignored"] == COUNT
+    assert [route for _, route, _ in proxy.seen if "configmaps" in route] == []
