@@ -9,7 +9,7 @@ demo: $(INSTALLED)
 
 test: lint
 	.ci/system-packages
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	$(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
