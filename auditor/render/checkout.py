@@ -16,7 +16,7 @@ from auditor.model.checkout import Checkout, Tip
 from auditor.model.manifests import Manifest
 from auditor.model.remotes import is_url
 from auditor.model.settings import Settings
-from auditor.render.configured import Desired, Files, Preview, SourceReader
+from auditor.render.configured import Desired, Files, Previewer, SourceReader
 from auditor.render.layout import Selection
 from auditor.render.live import LiveCluster, capabilities, left_out, needs_cluster
 from auditor.render.names import give_live_names
@@ -31,7 +31,7 @@ if TYPE_CHECKING:  # a folder of plain manifests needs none of these
     from auditor.render.renderer import Renderer
     from auditor.sources.remotes import Remotes
 
-__all__ = ["CheckoutReader", "Preview"]
+__all__ = ["CheckoutReader", "Previewer"]
 
 # After a slow read with a failure that may pass, the next try waits this many times as long as the read took.
 _PATIENCE = 5
@@ -94,10 +94,12 @@ class CheckoutReader:
         self.path = str(self._mirror.path) if self._mirror else os.path.expanduser(settings.repo)
 
     @overload
-    def read(self, live: LiveCluster, preview: Preview | None = None, *, fetch: bool = True) -> Checkout: ...
+    def read(self, live: LiveCluster, preview: Previewer | None = None, *, fetch: bool = True) -> Checkout: ...
     @overload
-    def read(self, live: None, preview: Preview | None = None) -> Checkout | None: ...
-    def read(self, live: LiveCluster | None, preview: Preview | None = None, *, fetch: bool = True) -> Checkout | None:
+    def read(self, live: None, preview: Previewer | None = None) -> Checkout | None: ...
+    def read(
+        self, live: LiveCluster | None, preview: Previewer | None = None, *, fetch: bool = True
+    ) -> Checkout | None:
         """Never raises: what cannot be read is in the tip or the problems. `preview` gets manifests as they come.
 
         Without a cluster, a commit that may need one gives None, and any other what it would give in a cluster of
@@ -118,7 +120,7 @@ class CheckoutReader:
         return self._read_at(repository, tip, live, preview)
 
     def _read_at(
-        self, repository: pygit2.Repository, tip: Tip, live: LiveCluster | None, preview: Preview | None
+        self, repository: pygit2.Repository, tip: Tip, live: LiveCluster | None, preview: Previewer | None
     ) -> Checkout | None:
         if self._poll() or time.monotonic() >= self._sweep_at:
             self._kept, self._sweep_at = {}, math.inf
@@ -157,7 +159,7 @@ class CheckoutReader:
             remotes.close()
 
     def _desired(
-        self, repository: pygit2.Repository, tree: Tree, tip: Tip, basis: _Basis, preview: Preview | None
+        self, repository: pygit2.Repository, tree: Tree, tip: Tip, basis: _Basis, preview: Previewer | None
     ) -> Desired:
         settings, selection = self._settings, self._selection
         if basis.live and basis.observe(lambda live: needs_cluster(settings, live)):
@@ -187,7 +189,7 @@ class CheckoutReader:
         return desired
 
     def _shared(
-        self, repository: pygit2.Repository, tree: Tree, tip: Tip, basis: _Basis, preview: Preview | None
+        self, repository: pygit2.Repository, tree: Tree, tip: Tip, basis: _Basis, preview: Previewer | None
     ) -> "Shared":
         from auditor.render.apps.context import Shared
         from auditor.render.apps.reuse import Outcomes

@@ -36,7 +36,7 @@ _SAMPLED_FILES = 24
 _PREVIEWED_AT_ONCE = 200
 
 # Takes manifests that will probably be in the checkout, and how many each stands for. Any thread may call it.
-Preview = Callable[[list[Manifest], int], None]
+Previewer = Callable[[list[Manifest], int], None]
 Files = dict[tuple[str, bool], dict[Entry, Parsed]]  # by the source's id, and whether it names the file
 
 
@@ -60,7 +60,7 @@ class SourceReader:
     renderer: "Callable[[], Renderer]"  # most repositories need none
     capabilities: Callable[[], Capabilities | Unread]
     files: Files  # those parsed last time; then this time's
-    preview: Preview | None = None
+    preview: Previewer | None = None
     stores_files: bool = False
 
     def read(self, claimed: Collection[str] = ()) -> Desired:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from auditor.model.checkout import Checkout, Proposal, Tip
 from auditor.model.discovery import Discovery
 from auditor.model.objects import SECRET, Key, Kind, Live, Unread
-from auditor.render.checkout import CheckoutReader, Preview
+from auditor.render.checkout import CheckoutReader, Previewer
 from auditor.render.live import LiveCluster
 from auditor.sources.merge import find_base, merged
 from auditor.sources.repository import Unavailable
@@ -20,7 +20,7 @@ class ProposalReader(CheckoutReader):
     """Gives the checkout of `settings.base`, with the audited ref as its `proposal`."""
 
     def _read_at(
-        self, repository: pygit2.Repository, tip: Tip, live: LiveCluster | None, preview: Preview | None
+        self, repository: pygit2.Repository, tip: Tip, live: LiveCluster | None, preview: Previewer | None
     ) -> Checkout | None:
         assert self._settings.base
         if live is None:

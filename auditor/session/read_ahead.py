@@ -25,7 +25,7 @@ from auditor.model.settings import Settings
 if TYPE_CHECKING:
     from auditor.model.discovery import Discovery
     from auditor.model.objects import Key, Kind, Live, Unread
-    from auditor.render.checkout import Preview
+    from auditor.render.checkout import Previewer
     from auditor.render.live import LiveCluster
 
 _QUESTIONS_AT_ONCE = 16
@@ -58,7 +58,7 @@ class ReadAhead:
             finally:
                 os._exit(0)
 
-    def result(self, live: "LiveCluster", preview: "Preview") -> Checkout | None:
+    def result(self, live: "LiveCluster", preview: "Previewer") -> Checkout | None:
         """None if the child has failed. `preview` gets manifests as they come."""
         from concurrent.futures import ThreadPoolExecutor
 

@@ -9,7 +9,7 @@ from auditor.model.objects import CONFIG_MAP, SECRET, Key, Kind, Live, Object, U
 from auditor.model.secrets import SOPS_VALUE
 from auditor.model.settings import Settings
 from auditor.render.apps.revisions import Revisions
-from auditor.render.configured import Preview
+from auditor.render.configured import Previewer
 from auditor.render.live import Capabilities, LiveCluster, capabilities
 from auditor.render.marks import UNKNOWN, Secret, is_known, marked, plain, secret
 from auditor.render.recipes import Commit, Recipe
@@ -39,7 +39,7 @@ class Shared:
     revisions: Revisions
     remotes: Remotes
     renderer: Renderer
-    preview: Preview | None
+    preview: Previewer | None
     made: Memo
     outcomes: "Outcomes"
 
